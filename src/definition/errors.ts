@@ -1,0 +1,62 @@
+/** A failure as data: what tasks, runs and the API report. */
+export type ErrorInfo = {
+  code: string;
+  message: string;
+  task?: string;
+  run_id?: string;
+  workflow?: string;
+  cause?: ErrorInfo;
+};
+
+/** One thing that is wrong with a file or an input. */
+export interface Problem {
+  code: string;
+  /** Dotted, such as `tasks.charge.with.url`. */
+  path: string;
+  message: string;
+  file?: string;
+  line?: number;
+  column?: number;
+}
+
+/** What went wrong in terms of what the caller can do about it; the API maps each to a status. */
+export type ErrorKind = 'invalid' | 'not_found' | 'conflict' | 'too_large' | 'unavailable';
+
+/** An error that is meant for the user. Any other error is a fault in Braid or around it. */
+export class BraidError extends Error {
+  override readonly name: string = 'BraidError';
+  readonly kind: ErrorKind;
+  readonly problems: Problem[];
+
+  constructor(
+    readonly code: string,
+    message: string,
+    options: { kind?: ErrorKind; problems?: Problem[] } = {},
+  ) {
+    super(message);
+    this.kind = options.kind ?? 'invalid';
+    this.problems = options.problems ?? [];
+  }
+}
+
+export function describeProblem({ file, line, column, path, message }: Problem): string {
+  const place = [file, line, column].filter((part) => part !== undefined).join(':');
+  return [place, path, message].filter((part) => part !== '').join(': ');
+}
+
+/** One error for all the problems found, so that they can be mended together. */
+export function problemsError(code: string, problems: Problem[]): BraidError {
+  return new BraidError(code, problems.map(describeProblem).join('\n'), { problems });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function toErrorInfo(error: unknown): ErrorInfo {
+  return { code: error instanceof BraidError ? error.code : 'INTERNAL', message: messageOf(error) };
+}
+
+export function rootCause(error: ErrorInfo): ErrorInfo {
+  return error.cause ? rootCause(error.cause) : error;
+}

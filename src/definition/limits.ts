@@ -1,0 +1,56 @@
+import { BraidError } from './errors.js';
+
+const MIB = 1024 * 1024;
+
+export const LIMITS = {
+  fileBytes: 8 * MIB,
+  tasks: 2000,
+  nesting: 100,
+  valueNesting: 500,
+  valueBytes: 32 * MIB,
+  runBytes: 128 * MIB,
+  batchItems: 100_000,
+  loopTurns: 10_000,
+  parallelism: 1000,
+  subflowDepth: 32,
+  attempts: 100,
+} as const;
+
+export function inMib(bytes: number): string {
+  return `${bytes / MIB} MiB`;
+}
+
+export function limitError(message: string): BraidError {
+  return new BraidError('LIMIT_EXCEEDED', message, { kind: 'too_large' });
+}
+
+export function valueTooLarge(what: string): BraidError {
+  return limitError(`${what} is larger than the limit for one value, ${inMib(LIMITS.valueBytes)}.`);
+}
+
+/**
+ * About the length of the value's JSON, found without building it. Refuses a value as soon as it passes a limit:
+ * one that holds the same list many times can be far larger than the memory that it takes.
+ */
+export function checkedSize(value: unknown, what: string, ceiling: number = LIMITS.valueBytes): number {
+  let size = 0;
+  const measure = (part: unknown, depth: number): void => {
+    if (typeof part === 'string') size += part.length + 2;
+    else if (typeof part !== 'object' || part === null) size += 4;
+    else if (depth > LIMITS.valueNesting) {
+      throw limitError(`${what} is nested deeper than the limit for one value, ${LIMITS.valueNesting} levels.`);
+    } else if (Array.isArray(part)) {
+      size += part.length + 2;
+      for (const item of part) measure(item, depth + 1);
+    } else {
+      size += 2;
+      for (const key of Object.keys(part)) {
+        size += key.length + 4;
+        measure((part as Record<string, unknown>)[key], depth + 1);
+      }
+    }
+    if (size > ceiling) throw valueTooLarge(what);
+  };
+  measure(value, 1);
+  return size;
+}

@@ -1,0 +1,93 @@
+// A checked workflow: plain JSON, which the store keeps and runs carry. Later releases must still read it.
+import type { Template } from './expression/template.js';
+import type { JsonObject } from './json.js';
+
+/**
+ * What a task needs of a dependency; one row each of the table in docs/workflows.md.
+ * `output` comes from reading it and `success` from `after`. They differ only under `on_error: continue`.
+ */
+export type Need = 'output' | 'success' | 'terminal' | 'failure' | 'skipped';
+
+export interface RetryPolicy {
+  maxAttempts: number;
+  /** The first wait; each later one doubles, up to `maxBackoffMs`. */
+  backoffMs: number;
+  maxBackoffMs: number;
+}
+
+/** One use of a node: a task, its undo, or a model's tool. */
+export interface Call {
+  uses: string;
+  /** Renders to an object. */
+  with: Template;
+  retry?: RetryPolicy | 'never';
+  timeoutMs?: number;
+  idempotencyKey?: Template;
+  tools?: Tool[];
+}
+
+export interface Tool extends Call {
+  name: string;
+  description: string;
+  /** JSON Schema of the ports that `with` leaves open. */
+  parameters: JsonObject;
+}
+
+export interface Repeat {
+  until: Template;
+  /** The wait after each turn; the last entry serves all later turns. Empty for no wait. */
+  everyMs: number[];
+  max: number;
+  collect?: Template;
+}
+
+export interface Task extends Call {
+  id: string;
+  description?: string;
+  /** From `after` and from what any of its expressions and tools read, its undo's excepted. */
+  needs: { task: string; need: Need }[];
+  /** The tasks that its undo reads, other than itself. */
+  undoReads?: string[];
+  /** Whether any of its expressions, its undo's included, reads `run`. */
+  readsRun?: boolean;
+  join: 'all' | 'any';
+  when?: Template;
+  onError: 'fail' | 'handle' | 'continue';
+  repeat?: Repeat;
+  stopOn?: string[];
+  undo?: Call;
+  cleanup?: boolean;
+}
+
+export interface Workflow {
+  id: string;
+  name: string;
+  description?: string;
+  /** JSON Schema by input name. */
+  inputs: Record<string, JsonObject>;
+  maxParallelism: number;
+  timeoutMs?: number;
+  budgetUsd?: number;
+  express: boolean;
+  /** In file order, without the tasks that serve as tools. */
+  tasks: Task[];
+  outputs?: Template;
+  /** It has a delay, approval, event wait, loop, subflow or batch, so a caller's default timeout spares it. */
+  takesLong: boolean;
+}
+
+export interface PinnedWorkflow {
+  workflow: Workflow;
+  /** The hash of the workflow's content. */
+  version: string;
+  /** Its file, relative to the workflows folder, with forward slashes. */
+  path?: string;
+  /** For each target that it names literally, the key in `Program.workflows`. */
+  calls: Record<string, string>;
+}
+
+/** A workflow and all that it names literally, as they were at one moment. */
+export interface Program {
+  root: string;
+  workflows: Record<string, PinnedWorkflow>;
+}

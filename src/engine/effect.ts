@@ -1,0 +1,82 @@
+import type { z } from 'zod';
+import type { NodeContract } from '../definition/contract.js';
+import { BraidError } from '../definition/errors.js';
+import type { JsonObject } from '../definition/json.js';
+import type { Spend } from './cost.js';
+
+export interface Log {
+  debug(fields: object, message: string): void;
+  info(fields: object, message: string): void;
+  warn(fields: object, message: string): void;
+  error(fields: object, message: string): void;
+}
+
+/** The run that an effect belongs to. */
+export interface EffectRun {
+  id: string;
+  workflowId: string;
+  task: string;
+  conversationId?: string;
+  scheduleId?: number;
+  workspace?: string;
+}
+
+export interface EffectContext {
+  /** Aborted when the task is cancelled or times out. */
+  readonly signal: AbortSignal;
+  /** The same across attempts and crashes; differs between runs, batch items and loop turns. */
+  readonly idempotencyKey: string;
+  /** From 1. */
+  readonly attempt: number;
+  readonly log: Log;
+  readonly run: EffectRun;
+  /** Counts towards the run's `cost` view and its budget, even if the node then fails. */
+  readonly addCost: (spend: Spend) => void;
+}
+
+export interface EffectNode<
+  Input extends z.ZodType = z.ZodType,
+  Output extends z.ZodType = z.ZodType,
+> extends NodeContract<Input, Output> {
+  kind: 'effect';
+  /** Spends money, so it is not started once a `budget_usd` is spent. */
+  paid?: boolean;
+  /** Runs on the machine that serves the run's workspace. */
+  inWorkspace?: boolean;
+  run(input: z.output<Input>, context: EffectContext): z.input<Output> | Promise<z.input<Output>>;
+}
+
+/** Makes a node whose `run` may do I/O. It runs as a Temporal activity, and at least once. */
+export function defineNode<Input extends z.ZodType, Output extends z.ZodType>(
+  node: Omit<EffectNode<Input, Output>, 'kind'>,
+): EffectNode<Input, Output> {
+  return { ...node, kind: 'effect' };
+}
+
+export interface FailureTraits {
+  /** Another attempt may succeed. */
+  transient?: boolean;
+  /**
+   * The call may have taken effect. It is then repeated only if the task sets `retry`,
+   * its undo runs, and a retried run sends the same idempotency key.
+   */
+  uncertain?: boolean;
+  /** It does no harm to make the call twice, so it is repeated even when `uncertain`. */
+  repeatable?: boolean;
+  retryAfterMs?: number;
+  /** What the task still gives, such as a response's status. */
+  output?: JsonObject;
+}
+
+/** Thrown by a node that knows how it failed. Any other error is taken as transient and uncertain. */
+export class NodeError extends BraidError {
+  override readonly name = 'NodeError';
+
+  constructor(
+    code: string,
+    message: string,
+    readonly traits: FailureTraits = {},
+  ) {
+    super(code, message);
+  }
+}
