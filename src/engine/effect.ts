@@ -41,8 +41,8 @@ export interface EffectNode<
   kind: 'effect';
   /** Spends money, so it is not started once a `budget_usd` is spent. */
   paid?: boolean;
-  /** Runs on the machine that serves the run's workspace. */
-  inWorkspace?: boolean;
+  /** The outputs that the task still gives when its input is refused. */
+  outputOnRefusal?(message: string): JsonObject;
   run(input: z.output<Input>, context: EffectContext): z.input<Output> | Promise<z.input<Output>>;
 }
 
@@ -63,6 +63,8 @@ export interface FailureTraits {
   uncertain?: boolean;
   /** It does no harm to make the call twice, so it is repeated even when `uncertain`. */
   repeatable?: boolean;
+  /** A refusal which also shows that no earlier attempt under the same key took effect. */
+  conclusive?: boolean;
   retryAfterMs?: number;
   /** What the task still gives, such as a response's status. */
   output?: JsonObject;

@@ -1,0 +1,52 @@
+import { addCost } from './cost.js';
+import type { Call, RetryPolicy } from '../definition/workflow.js';
+import { ABORTED, type EffectCall, type Outcome } from './host.js';
+import type { Host } from './host.js';
+import type { Stop } from './stop.js';
+
+const DEFAULT_POLICY: RetryPolicy = { maxAttempts: 3, backoffMs: 1000, maxBackoffMs: 300_000 };
+const ONCE: RetryPolicy = { ...DEFAULT_POLICY, maxAttempts: 1 };
+/** A server that asks for a longer wait is down, and the run should say so. */
+const LONGEST_RETRY_AFTER_MS = 86_400_000;
+
+export function policyOf({ retry }: Pick<Call, 'retry'>): RetryPolicy {
+  return retry === 'never' ? ONCE : (retry ?? DEFAULT_POLICY);
+}
+
+export interface Attempts {
+  retry: Call['retry'];
+  /** An earlier run's call under the same key may have taken effect. */
+  uncertain: boolean;
+  onAttempt?(): void;
+  /** Waits between attempts. Resolves to false if it was stopped. */
+  pause(ms: number, summary: string): Promise<boolean>;
+}
+
+/** Makes attempts at an effect until one succeeds or no more are allowed. The key is the same in all of them. */
+export async function attemptEffect(
+  host: Host,
+  call: Omit<EffectCall, 'attempt' | 'once'>,
+  stop: Stop,
+  attempts: Attempts,
+): Promise<Outcome> {
+  const policy = policyOf(attempts);
+  let { uncertain } = attempts;
+  let cost: Outcome['cost'];
+  for (let attempt = 1; !stop.reason; attempt++) {
+    attempts.onAttempt?.();
+    const outcome = await host.effect({ ...call, attempt, ...(attempts.retry === 'never' && { once: true }) }, stop);
+    cost = addCost(cost, outcome.cost);
+    if (!outcome.error) return { output: outcome.output, cost };
+
+    // That a later attempt found no server says nothing of an earlier one that got no answer.
+    uncertain = !outcome.conclusive && Boolean(uncertain || outcome.uncertain || outcome.interrupted);
+    const isSafe = !outcome.uncertain || outcome.repeatable || attempts.retry !== undefined;
+    const askedMs = outcome.retryAfterMs ?? 0;
+    const isSpent = attempt >= policy.maxAttempts || askedMs > LONGEST_RETRY_AFTER_MS;
+    if (!outcome.transient || !isSafe || isSpent || stop.reason) return { ...outcome, uncertain, cost };
+
+    const backoffMs = Math.min(policy.backoffMs * 2 ** (attempt - 1), policy.maxBackoffMs);
+    await attempts.pause(Math.max(backoffMs, askedMs), `${call.step}: wait before attempt ${attempt + 1}`);
+  }
+  return { ...ABORTED, uncertain, cost };
+}

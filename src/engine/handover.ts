@@ -1,0 +1,55 @@
+// A task for which the run's history has no room goes on in a Temporal workflow of its own.
+import { toErrorInfo } from '../definition/errors.js';
+import { bindInput } from '../definition/inputs.js';
+import type { Program } from '../definition/workflow.js';
+import type { History, Host, Outcome, TaskJob, TaskJobResult } from './host.js';
+import { childId } from './ids.js';
+import { RunState, type InlineNodes } from './run-state.js';
+import type { RunRecord, Trace } from './run.js';
+import { Seat } from './slots.js';
+import type { Stop } from './stop.js';
+import { runTurns, type Underway } from './turns.js';
+
+/** The record with only what the task can read. A loop may inspect the run, so it gets every task's status. */
+function recordFor({ run, task }: Underway): RunRecord {
+  const read = new Set(task.needs.map((need) => need.task));
+  const tasks = Object.entries(run.record.tasks)
+    .filter(([id]) => read.has(id) || task.repeat)
+    .map(([id, state]) => [id, { ...state, trace: undefined, ...(!read.has(id) && { output: undefined, collected: undefined }) }]);
+  return { ...run.record, output: null, carried: undefined, tasks: Object.fromEntries(tasks) as RunRecord['tasks'] };
+}
+
+export async function handOver(underway: Underway): Promise<Outcome> {
+  const { run, task, state, seat, stop } = underway;
+  // This run cannot see when the other workflow sleeps, so a loop with waits counts as waiting throughout.
+  const mostlyWaits = task.repeat?.everyMs.some((ms) => ms > 0);
+  if (mostlyWaits) seat.leave();
+  const unfollow = mostlyWaits ? stop.follow(run.failing) : undefined;
+  const id = childId(run.request.id, `${task.id} task`);
+  const job = { id, request: run.request, record: recordFor(underway), task, state };
+  const pending = (run.host.history as History).handOver({ ...job, state: { ...state, trace: { ...underway.trace } } }, run.program, stop);
+  underway.trace.uncertain = true;
+  const result = await pending;
+  unfollow?.();
+  Object.assign(state, result.state);
+  return result.outcome;
+}
+
+/** Resolves to `undefined` when this history is full too; `job.state` then says where to go on. */
+export async function continueTask(
+  host: Host,
+  nodes: InlineNodes,
+  job: TaskJob,
+  program: Program,
+  stop: Stop,
+): Promise<TaskJobResult | undefined> {
+  const { request, record, task, state } = job;
+  try {
+    const run = new RunState(host, nodes, { request, program }, record);
+    run.inputs = bindInput(run.workflow, request.input);
+    const outcome = await runTurns({ run, task, state, trace: state.trace as Trace, seat: new Seat(), stop });
+    return outcome && { state, outcome };
+  } catch (error) {
+    return { state, outcome: { error: toErrorInfo(error) } };
+  }
+}

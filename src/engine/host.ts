@@ -1,0 +1,98 @@
+import type { ErrorInfo } from '../definition/errors.js';
+import type { SecretSlot } from '../definition/expression/render.js';
+import type { Json, JsonObject } from '../definition/json.js';
+import type { Program, Task } from '../definition/workflow.js';
+import type { Cost } from './cost.js';
+import type { EffectRun, FailureTraits } from './effect.js';
+import type { Budget, Heritage, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
+import type { Services } from './services.js';
+import type { Stop } from './stop.js';
+
+/** How one use of a node ended. It succeeded unless it has an `error`. */
+export interface Outcome extends FailureTraits {
+  error?: ErrorInfo;
+  cost?: Cost;
+  /** A worker died during an earlier try at this same attempt. */
+  interrupted?: boolean;
+}
+
+export const ABORTED: Outcome = { error: { code: 'CANCELLED', message: 'The task was stopped.' } };
+
+/** One attempt at an effect. */
+export interface EffectCall {
+  uses: string;
+  input: JsonObject;
+  secrets?: SecretSlot[];
+  key: string;
+  attempt: number;
+  /** `retry: never`: not to be made again after a crash. */
+  once?: boolean;
+  /** Unique within the run, and what Temporal UI shows. */
+  step: string;
+  run: EffectRun;
+  budgets?: Budget[];
+}
+
+/** The rest of one task, for a workflow with a history of its own. */
+export interface TaskJob {
+  id: string;
+  request: RunRequest;
+  record: RunRecord;
+  task: Task;
+  state: TaskState;
+}
+
+export interface TaskJobResult {
+  state: TaskState;
+  outcome: Outcome;
+}
+
+/** A run, as the children that it starts need to know it. */
+export interface Caller {
+  id: string;
+  heritage: Heritage;
+}
+
+/** One lane of a batch: it runs items one after another until none is left. */
+export interface LaneJob {
+  id: string;
+  batch: string;
+  step: string;
+  caller: Caller;
+  /** The subflow inputs that the batch gives each item. */
+  shared: JsonObject;
+  express: boolean;
+}
+
+/**
+ * All that the interpreter knows of the world. Whatever a host returns it must return again, in the same order,
+ * when the run is replayed after a crash. No method rejects.
+ */
+export interface Host {
+  /** The Temporal workflow that `woken` listens in. */
+  readonly address: string;
+  /** Only express workflows can be called. */
+  readonly express: boolean;
+  readonly services: Services;
+  now(): number;
+  /** Resolves to false if it was stopped first. */
+  sleep(ms: number, stop: Stop, summary: string): Promise<boolean>;
+  effect(call: EffectCall, stop: Stop): Promise<Outcome>;
+  child(start: RunStart, stop: Stop): Promise<RunRecord>;
+  /** Resolves once a child that outlives this run has durably started. */
+  detach(start: RunStart): Promise<void>;
+  /** Waits for a signal by name. Resolves to `undefined` if it was stopped first. */
+  woken(name: string, stop: Stop): Promise<Json | undefined>;
+  /** Present where history is limited, and work must be moved out of a long one. */
+  readonly history?: History;
+  /** Told of each change to the record. */
+  changed?(): void;
+}
+
+export interface History {
+  /** Sets room aside, and returns a function that gives it back; `undefined` when there is none. */
+  reserve(events: number, open: boolean): (() => void) | undefined;
+  handOver(job: TaskJob, program: Program, stop: Stop): Promise<TaskJobResult>;
+  /** Resolves to false if the lane was ended from outside. */
+  lane(job: LaneJob, program: Program, stop: Stop): Promise<boolean>;
+}

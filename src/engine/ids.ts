@@ -1,0 +1,33 @@
+import { sha256 } from '@noble/hashes/sha2.js';
+import { bytesToHex } from '@noble/hashes/utils.js';
+
+const encoder = new TextEncoder();
+
+/** 128 bits as hex. Open runs depend on these values, so they must never change. */
+export function digest(text: string): string {
+  return bytesToHex(sha256(encoder.encode(text))).slice(0, 32);
+}
+
+function slug(name: string): string {
+  const words = name.normalize('NFKD').replace(/\p{M}/gu, '').match(/\w+/g) ?? ['run'];
+  return words.join('-').slice(0, 60);
+}
+
+/** The id of a run with no parent. Such an id has no dot, and is also the id of its tree. */
+export function rootRunId(workflowName: string, unique: string): string {
+  return `${slug(workflowName)}-${digest(unique).slice(0, 16)}`;
+}
+
+export function treeOf(id: string): string {
+  const dot = id.indexOf('.');
+  return dot === -1 ? id : id.slice(0, dot);
+}
+
+/** The id of what a step starts. It is as short at depth 32 as at depth 1, since Temporal limits its length. */
+export function childId(parentId: string, step: string): string {
+  return `${treeOf(parentId)}.${slug(step)}-${digest(`${parentId}\n${step}`).slice(0, 16)}`;
+}
+
+export function callbackToken(secret: string, origin: string, task: string): string {
+  return digest(`${secret}\n${origin}\n${task}`);
+}

@@ -1,0 +1,124 @@
+import { BraidError, toErrorInfo, type ErrorInfo } from '../definition/errors.js';
+import { bindInput } from '../definition/inputs.js';
+import type { Json } from '../definition/json.js';
+import { LIMITS } from '../definition/limits.js';
+import { rootOf } from '../definition/pins.js';
+import type { Task } from '../definition/workflow.js';
+import type { Host } from './host.js';
+import { Phase } from './phase.js';
+import { RunState, type InlineNodes } from './run-state.js';
+import type { RunRecord, RunStart, RunStatus, TaskState } from './run.js';
+import { Stop } from './stop.js';
+import { withTimeout } from './timeout.js';
+import { undoAll } from './undo.js';
+
+/** Codes of outcomes that are also data, which a workflow may well want to carry on from. */
+const TOLERABLE = /^(SUBFLOW|BATCH|SCHEDULE)_/;
+const HOW_TO_CARRY_ON = 'To carry on after this, set "on_error: continue" on the task.';
+
+export function newRecord({ request, program }: RunStart, now: number): RunRecord {
+  const pending = (task: Task): [string, TaskState] => [task.id, { status: 'pending', attempts: 0 }];
+  return {
+    status: 'running',
+    output: null,
+    startedAt: now,
+    first: { id: request.id, startedAt: now },
+    tasks: Object.fromEntries(rootOf(program).workflow.tasks.map(pending)),
+  };
+}
+
+/** Runs a workflow to its end. `record` is kept current throughout, and is in the store before this resolves. */
+export async function interpret(host: Host, nodes: InlineNodes, start: RunStart, record: RunRecord, stop: Stop): Promise<void> {
+  const run = new RunState(host, nodes, start, record);
+  const earlier = await host.services.openRun(start.request, start.program);
+  try {
+    if (earlier) continueFrom(record, earlier);
+    run.hold(run.measure(start.request.input, "The run's input"));
+    run.inputs = bindInput(run.workflow, start.request.input);
+    await runPhases(run, stop);
+  } catch (error) {
+    end(run, 'failed', toErrorInfo(error));
+    for (const state of Object.values(record.tasks)) if (state.status === 'pending') state.status = 'cancelled';
+  }
+  record.durationMs = host.now() - record.startedAt;
+  await host.services.closeRun(start.request.id, record);
+}
+
+function continueFrom(record: RunRecord, earlier: RunRecord): void {
+  if (earlier.lost) {
+    record.lost = true;
+    throw new BraidError('RETRY_IMPOSSIBLE', 'What the earlier run did is not known, so a retry could repeat its calls.');
+  }
+  record.first = earlier.first;
+  const started = Object.entries(earlier.tasks).filter(([, state]) => state.trace);
+  record.carried = { ...earlier.carried, ...Object.fromEntries(started) };
+}
+
+async function runPhases(run: RunState, outer: Stop): Promise<void> {
+  const { host, workflow, record } = run;
+  const tasks = workflow.tasks.filter((task) => !task.cleanup);
+  const { ms, source } = run.request.timeout ?? { ms: workflow.timeoutMs, source: "the workflow's timeout" };
+  const main = new Phase(run, tasks);
+  const [, stop] = await withTimeout(host, { ms, source, subject: 'The run' }, outer, (inner) => main.settleAll(inner));
+
+  const failure = failureOf(run, main.failed);
+  if (stop.reason) {
+    const error = { ...stop.reason.error, ...(failure && { cause: failure }) };
+    end(run, stop.reason.status === 'timeout' ? 'timeout' : 'cancelled', error);
+  } else if (failure) {
+    end(run, 'failed', failure);
+    record.retryable = main.failed.every((task) => run.state(task.id).retryable);
+  } else complete(run, tasks);
+
+  run.failing = new Stop();
+  if (record.status === 'completed') {
+    for (const task of tasks) run.state(task.id).kept = run.state(task.id).trace && task.undo && true;
+  } else mention(record, await undoAll(run, tasks));
+  if (tasks.length < workflow.tasks.length) await cleanUp(run, tasks);
+}
+
+async function cleanUp(run: RunState, ordinary: Task[]): Promise<void> {
+  const cleanup = new Phase(run, run.workflow.tasks.filter((task) => task.cleanup));
+  await cleanup.settleAll(new Stop());
+  const failure = failureOf(run, cleanup.failed);
+  if (run.record.status !== 'completed') {
+    mention(run.record, failure ? [`The cleanup task "${failure.task}" failed: ${failure.message}`] : []);
+  } else if (failure) end(run, 'failed', failure);
+  // Again, since the outputs may read a cleanup task.
+  else complete(run, ordinary);
+}
+
+function complete(run: RunState, tasks: Task[]): void {
+  try {
+    const { outputs } = run.workflow;
+    const output = outputs ? run.render(outputs) : finalOutputs(run, tasks);
+    // The default output only names values that the run already holds.
+    run.measure(output, "The run's output", outputs ? LIMITS.valueBytes : LIMITS.runBytes);
+    Object.assign(run.record, { status: 'completed', output });
+  } catch (thrown) {
+    const { code, message } = toErrorInfo(thrown);
+    end(run, 'failed', { code, message: `In "outputs": ${message}` });
+  }
+}
+
+function finalOutputs(run: RunState, tasks: Task[]): Json {
+  const needed = new Set(tasks.flatMap((task) => task.needs.map((need) => need.task)));
+  const final = tasks.filter(({ id }) => !needed.has(id));
+  return Object.fromEntries(final.map(({ id }) => [id, run.state(id).output ?? null]));
+}
+
+function failureOf(run: RunState, [first]: Task[]): ErrorInfo | undefined {
+  const error = first && run.state(first.id).error;
+  if (!error) return undefined;
+  const message = TOLERABLE.test(error.code) ? `${error.message} ${HOW_TO_CARRY_ON}` : error.message;
+  return { ...error, message, task: first.id };
+}
+
+function end(run: RunState, status: RunStatus, error: ErrorInfo): void {
+  const located = { ...error, run_id: run.request.id, workflow: run.workflow.name };
+  Object.assign(run.record, { status, output: null, error: located });
+}
+
+function mention(record: RunRecord, sentences: string[]): void {
+  if (record.error) record.error.message = [record.error.message, ...sentences].join(' ');
+}

@@ -1,0 +1,151 @@
+import { parseInput } from '../definition/contract.js';
+import { BraidError, toErrorInfo } from '../definition/errors.js';
+import { asText, type JsonObject } from '../definition/json.js';
+import type { Call, Tool } from '../definition/workflow.js';
+import { attemptEffect, policyOf } from './attempts.js';
+import { addCost } from './cost.js';
+import { ABORTED, type Outcome } from './host.js';
+import { digest } from './ids.js';
+import type { InlineNode, NodeContext } from './node.js';
+import type { Prepared, RunState } from './run-state.js';
+import type { TaskState, Trace } from './run.js';
+import type { Stop } from './stop.js';
+import { withTimeout } from './timeout.js';
+
+const EVENTS_PER_ATTEMPT = 11;
+const EVENTS_PER_CONTROL = 12;
+
+/** Where in a run a node is used. */
+export interface Site {
+  run: RunState;
+  taskId: string;
+  step: string;
+  key: string;
+  state: TaskState;
+  trace: Trace;
+  repeat?: JsonObject;
+  stop: Stop;
+  pause(ms: number, summary: string): Promise<boolean>;
+}
+
+export function historyEventsOf(run: RunState, call: Call, input: JsonObject): number {
+  const node = run.nodes.get(call.uses);
+  if (!node) return policyOf(call).maxAttempts * EVENTS_PER_ATTEMPT;
+  return node.kind === 'pure' ? 0 : (node.historyEvents?.(input) ?? EVENTS_PER_CONTROL);
+}
+
+/** Uses a node once, with all its attempts, and adds what that did to the task's state. */
+export async function invoke(site: Site, call: Call, prepared: Prepared): Promise<Outcome> {
+  const { run, state, trace } = site;
+  const node = run.nodes.get(call.uses);
+  run.hold(prepared.size);
+  try {
+    const outcome = await (node ? invokeInline(site, call, node, prepared) : invokeEffect(site, call, prepared));
+    trace.uncertain = outcome.uncertain || undefined;
+    state.cost = addCost(state.cost, outcome.cost);
+    return outcome;
+  } finally {
+    run.hold(-prepared.size);
+  }
+}
+
+function keyToSend({ run, repeat, key }: Site, { idempotencyKey }: Call): string {
+  if (!idempotencyKey) return key;
+  const chosen = asText(run.render(idempotencyKey, repeat) ?? '');
+  // Every run would share an empty key, and the server would answer them all with the first one's result.
+  if (chosen === '') throw new BraidError('INVALID_INPUT', '"idempotency_key" gave no value.');
+  return chosen;
+}
+
+function invokeEffect(site: Site, call: Call, { input, secrets }: Prepared): Promise<Outcome> {
+  const { run, step, state, trace } = site;
+  const { id, conversationId, scheduleId, workspace } = run.request;
+  const effect = {
+    uses: call.uses,
+    input,
+    ...(secrets.length > 0 && { secrets }),
+    key: keyToSend(site, call),
+    step,
+    run: { id, workflowId: run.workflow.id, task: site.taskId, conversationId, scheduleId, workspace },
+    budgets: run.budgets,
+  };
+  return attemptEffect(run.host, effect, site.stop, {
+    retry: call.retry,
+    uncertain: trace.uncertain ?? false,
+    pause: site.pause,
+    onAttempt() {
+      state.attempts++;
+      // A run that is terminated now must show that this call may have been made.
+      trace.uncertain = true;
+    },
+  });
+}
+
+async function invokeInline(site: Site, call: Call, node: InlineNode, prepared: Prepared): Promise<Outcome> {
+  site.state.attempts++;
+  try {
+    const input = parseInput(node, prepared.input);
+    const context = contextOf(site, call);
+    if (node.kind === 'control') return await node.run(input, context);
+    return { output: (await node.run(input, context)) as JsonObject };
+  } catch (thrown) {
+    const error = toErrorInfo(thrown);
+    return { error, output: node.kind === 'control' ? node.outputOnRefusal?.(error.message) : undefined };
+  }
+}
+
+function contextOf(site: Site, call: Call): NodeContext {
+  const { run, state, trace } = site;
+  return {
+    run,
+    taskId: site.taskId,
+    step: site.step,
+    key: site.key,
+    continues: trace.continues ?? false,
+    undone: trace.undone ?? 0,
+    stop: site.stop,
+    memo: trace.memo,
+    remember(memo) {
+      trace.memo = memo;
+    },
+    note({ partial, ...facts }) {
+      Object.assign(state, facts);
+      if (partial) trace.partial = true;
+      run.host.changed?.();
+    },
+    tools: call.tools ?? [],
+    callTool: (tool, args, step) => invokeInner(site, tool, step, () => toolInput(site, tool, args)),
+    callEffect: (uses, input, step) =>
+      invokeInner(site, { uses, with: call.with, retry: call.retry }, step, () => ({
+        input,
+        secrets: [],
+        size: run.measure(input, 'The input'),
+      })),
+  };
+}
+
+function toolInput({ run, repeat }: Site, tool: Tool, args: JsonObject): Prepared {
+  const fixed = run.prepare(tool, repeat);
+  return { ...fixed, input: { ...args, ...fixed.input }, size: fixed.size + run.measure(args, "The tool's input") };
+}
+
+/** A step inside a control node. It has a state of its own, of which only the cost reaches the task's. */
+async function invokeInner(outer: Site, call: Call, name: string, prepare: () => Prepared): Promise<Outcome> {
+  if (outer.stop.reason) return ABORTED;
+  const { host } = outer.run;
+  const key = digest(`${outer.key}\n${name}`);
+  const step = `${outer.step}/${name}`;
+  const trace = { fingerprint: '', key, continues: outer.trace.continues };
+  try {
+    const limit = { ms: call.timeoutMs, subject: 'The tool', source: `timeout of ${step}` };
+    const [outcome, { reason }] = await withTimeout(host, limit, outer.stop, (stop) => {
+      const pause = (ms: number, summary: string): Promise<boolean> => host.sleep(ms, stop, summary);
+      const state: TaskState = { status: 'running', attempts: 0 };
+      return invoke({ ...outer, step, key, state, trace, stop, pause }, call, prepare());
+    });
+    outer.state.cost = addCost(outer.state.cost, outcome.cost);
+    return { ...outcome, error: outcome.error && (reason?.error ?? outcome.error), cost: undefined };
+  } catch (error) {
+    return { error: toErrorInfo(error) };
+  }
+}

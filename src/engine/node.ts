@@ -1,0 +1,65 @@
+import type { z } from 'zod';
+import type { NodeContract } from '../definition/contract.js';
+import type { Json, JsonObject } from '../definition/json.js';
+import type { Tool } from '../definition/workflow.js';
+import type { Outcome } from './host.js';
+import type { RunState } from './run-state.js';
+import type { TaskState } from './run.js';
+import type { Stop } from './stop.js';
+
+export interface NodeContext {
+  run: RunState;
+  taskId: string;
+  /** Unique within the run: the task, with its loop turn or tool call. */
+  step: string;
+  /** Names this piece of work across retries of the run. */
+  key: string;
+  /** An earlier run had the same `key`. */
+  continues: boolean;
+  /** How often the task has been undone in earlier runs. */
+  undone: number;
+  stop: Stop;
+  /** What the node passed to `remember` in the run that this one continues. */
+  memo: Json | undefined;
+  remember(memo: Json): void;
+  /** Adds to the task's entry in the run record. */
+  note(facts: Pick<TaskState, 'childRunId' | 'batch' | 'incomplete' | 'withheld'> & { partial?: boolean }): void;
+  tools: readonly Tool[];
+  /** Each of these is a durable step of its own, named by `step`. Its cost is added to the task's. */
+  callTool(tool: Tool, args: JsonObject, step: string): Promise<Outcome>;
+  callEffect(uses: string, input: JsonObject, step: string): Promise<Outcome>;
+}
+
+/** Runs inside the interpreter, and again on every replay: no I/O, clock or chance. Fails by throwing a `BraidError`. */
+export interface PureNode<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType>
+  extends NodeContract<Input, Output> {
+  kind: 'pure';
+  run(input: z.output<Input>, context: NodeContext): z.output<Output> | Promise<z.output<Output>>;
+}
+
+/** Workflow code over `context.run.host`. It must end soon after `context.stop` is triggered. */
+export interface ControlNode<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType>
+  extends NodeContract<Input, Output> {
+  kind: 'control';
+  /** The most history events that it adds for this unchecked input. Default: 12. */
+  historyEvents?(input: JsonObject): number;
+  /** On a retry it sorts out by itself what a changed input or an undo means, so it always keeps its key. */
+  continuesAlways?: boolean;
+  /** The outputs that the task still gives when its input is refused. */
+  outputOnRefusal?(message: string): JsonObject;
+  run(input: z.output<Input>, context: NodeContext): Promise<Outcome>;
+}
+
+export type InlineNode = PureNode | ControlNode;
+
+export function definePure<Input extends z.ZodType, Output extends z.ZodType>(
+  node: Omit<PureNode<Input, Output>, 'kind'>,
+): PureNode<Input, Output> {
+  return { ...node, kind: 'pure' };
+}
+
+export function defineControl<Input extends z.ZodType, Output extends z.ZodType>(
+  node: Omit<ControlNode<Input, Output>, 'kind'>,
+): ControlNode<Input, Output> {
+  return { ...node, kind: 'control' };
+}

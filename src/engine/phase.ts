@@ -1,0 +1,95 @@
+import { BraidError, toErrorInfo } from '../definition/errors.js';
+import { own } from '../definition/json.js';
+import type { Task } from '../definition/workflow.js';
+import { verdictOf, type Verdict } from './dependencies.js';
+import { walkGraph } from './graph.js';
+import { hasUnfinishedUndo } from './resume.js';
+import type { RunState } from './run-state.js';
+import { CANCELLED, Stop, type StopReason } from './stop.js';
+import { runTask } from './task.js';
+import { finishUndo } from './undo.js';
+
+const OUTRUN: StopReason = { status: 'skipped', error: { code: 'STOPPED', message: 'A task in "stop_on" succeeded.' } };
+
+/** Runs a set of tasks until all have settled: the workflow's ordinary tasks, or its cleanup tasks. */
+export class Phase {
+  /** The tasks whose failure fails the run, the first cause first. */
+  readonly failed: Task[] = [];
+  private readonly byId: Map<string, Task>;
+  private readonly stops = new Map<string, Stop>();
+  private readonly rivals: Task[];
+
+  constructor(
+    private readonly run: RunState,
+    private readonly tasks: Task[],
+  ) {
+    this.byId = new Map(run.workflow.tasks.map((task) => [task.id, task]));
+    this.rivals = tasks.filter((task) => task.stopOn?.length);
+  }
+
+  async settleAll(stop: Stop): Promise<void> {
+    for (const task of this.tasks) this.stops.set(task.id, new Stop());
+    const unlisten = stop.onStop((reason) => this.stops.forEach((own) => own.trigger(reason)));
+    await walkGraph(
+      this.tasks,
+      (task) => task.needs.map((need) => need.task),
+      (task) => this.settle(task),
+    );
+    unlisten();
+  }
+
+  private async settle(task: Task): Promise<void> {
+    const { run } = this;
+    const state = run.state(task.id);
+    try {
+      while (run.needsBreath) await run.breathe();
+      const verdict = this.verdict(task);
+      if (verdict === 'runs') await this.execute(task);
+      else state.status = verdict;
+    } catch (error) {
+      state.status = 'failure';
+      state.error = toErrorInfo(error);
+    }
+
+    if (state.status === 'success') {
+      for (const rival of this.rivals) if (rival.stopOn?.includes(task.id)) this.stopOf(rival).trigger(OUTRUN);
+    } else if (state.status === 'failure' && task.onError === 'fail') {
+      this.failed.push(task);
+      if (!task.cleanup) run.failing.trigger(CANCELLED);
+    }
+    run.host.changed?.();
+  }
+
+  private stopOf(task: Task): Stop {
+    return this.stops.get(task.id) as Stop;
+  }
+
+  private verdict(task: Task): Verdict {
+    const { reason } = this.stopOf(task);
+    if (reason) return reason.status === 'skipped' ? 'skipped' : 'cancelled';
+    const dependencies = task.needs.flatMap(({ task: id, need }) => {
+      const other = this.byId.get(id) as Task;
+      // A cleanup task runs whatever became of the tasks that it reads.
+      if (task.cleanup && !other.cleanup && need === 'output') return [];
+      return { need, status: this.run.state(id).status, onError: other.onError };
+    });
+    const verdict = verdictOf(dependencies, task.join);
+    return verdict === 'runs' && task.when && !this.run.holds(task.when, 'when') ? 'skipped' : verdict;
+  }
+
+  private async execute(task: Task): Promise<void> {
+    const { run } = this;
+    const carried = run.record.carried;
+    const earlier = carried && !task.cleanup ? own(carried, task.id) : undefined;
+    if (earlier && hasUnfinishedUndo(earlier)) {
+      await finishUndo(run, task, earlier);
+      if (hasUnfinishedUndo(earlier)) {
+        const why = earlier.undo?.error?.message ?? '';
+        throw new BraidError('UNDO_UNFINISHED', `The earlier run's undo of this task must finish first. ${why}`);
+      }
+    }
+    const state = run.state(task.id);
+    await runTask(run, task, state, this.stopOf(task), earlier);
+    if (carried && state.trace) delete carried[task.id];
+  }
+}

@@ -1,0 +1,124 @@
+import { BraidError } from '../definition/errors.js';
+import { render, renderWithSecrets, type Meter, type SecretSlot } from '../definition/expression/render.js';
+import type { Template } from '../definition/expression/template.js';
+import { isObject, type Json, type JsonObject } from '../definition/json.js';
+import { checkedSize, inMib, limitError, LIMITS } from '../definition/limits.js';
+import { rootOf } from '../definition/pins.js';
+import type { Call, Program, Workflow } from '../definition/workflow.js';
+import type { Caller, Host } from './host.js';
+import type { InlineNode } from './node.js';
+import type { Budget, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
+import { scopeOf, type ScopeFacts } from './scope.js';
+import { Slots } from './slots.js';
+import { Stop } from './stop.js';
+
+/** About a third of a second of computing. Temporal gives up on workflow code that is busy for five. */
+const WORK_BETWEEN_BREATHS = 10_000_000;
+const WORK_PER_INPUT = 2000;
+
+/** Pure and control nodes by type. Any other type is an effect. */
+export type InlineNodes = ReadonlyMap<string, InlineNode>;
+
+export interface Prepared {
+  input: JsonObject;
+  secrets: SecretSlot[];
+  size: number;
+}
+
+/** One run while it is interpreted: its record, and what its tasks share. */
+export class RunState implements ScopeFacts {
+  readonly request: RunRequest;
+  readonly program: Program;
+  readonly workflow: Workflow;
+  readonly slots: Slots;
+  readonly budgets: Budget[] | undefined;
+  inputs: JsonObject = {};
+  /** Triggered once the run is bound to fail, to end its waits. */
+  failing = new Stop();
+  private readonly meter: Meter = { spent: 0 };
+  private breath: Promise<void> | undefined;
+  private heldBytes = 0;
+
+  constructor(
+    readonly host: Host,
+    readonly nodes: InlineNodes,
+    { request, program }: RunStart,
+    readonly record: RunRecord,
+  ) {
+    this.request = request;
+    this.program = program;
+    this.workflow = rootOf(program).workflow;
+    this.slots = new Slots(request.maxParallelism ?? this.workflow.maxParallelism);
+    const usd = this.workflow.budgetUsd;
+    this.budgets = usd === undefined ? request.budgets : [...(request.budgets ?? []), { runId: request.id, usd }];
+  }
+
+  state(taskId: string): TaskState {
+    return this.record.tasks[taskId] as TaskState;
+  }
+
+  callbackTasks(): string[] {
+    return this.workflow.tasks.filter(({ uses }) => this.nodes.get(uses)?.hasCallback).map(({ id }) => id);
+  }
+
+  asCaller(): Caller {
+    const { id, callbacks, callStack, conversationId, scheduleId, scheduledAt, workspace } = this.request;
+    return {
+      id,
+      heritage: {
+        callbacks,
+        callStack: [...callStack, { id: this.workflow.id, name: this.workflow.name }],
+        budgets: this.budgets,
+        conversationId,
+        scheduleId,
+        scheduledAt,
+        workspace,
+      },
+    };
+  }
+
+  render(template: Template, repeat?: JsonObject): Json {
+    return render(template, scopeOf(this, repeat), this.meter);
+  }
+
+  holds(template: Template, key: string, repeat?: JsonObject): boolean {
+    const value = this.render(template, repeat) ?? false;
+    if (typeof value === 'boolean') return value;
+    const kind = Array.isArray(value) ? 'list' : typeof value;
+    throw new BraidError('EXPRESSION_ERROR', `"${key}" must be true or false, but it gave a value of type ${kind}.`);
+  }
+
+  prepare(call: Call, repeat?: JsonObject): Prepared {
+    const { value, secrets } = renderWithSecrets(call.with, scopeOf(this, repeat), this.meter);
+    if (!isObject(value)) throw new BraidError('INVALID_INPUT', '"with" must give an object.');
+    this.meter.spent += WORK_PER_INPUT;
+    return { input: value, secrets, size: this.measure(value, "The task's input") };
+  }
+
+  measure(value: unknown, what: string, ceiling?: number): number {
+    const size = checkedSize(value, what, ceiling);
+    this.meter.spent += size / 2;
+    return size;
+  }
+
+  /** Counts bytes against the run's limit; a negative number gives them back. */
+  hold(bytes: number): void {
+    if (bytes > 0 && this.heldBytes + bytes > LIMITS.runBytes) {
+      throw limitError(`The values that this run holds and has in flight are over the limit, ${inMib(LIMITS.runBytes)}.`);
+    }
+    this.heldBytes += bytes;
+  }
+
+  get needsBreath(): boolean {
+    return this.meter.spent > WORK_BETWEEN_BREATHS;
+  }
+
+  /** Lets the worker serve other runs. Check `needsBreath` again afterwards: other tasks wake at the same time. */
+  breathe(): Promise<void> {
+    this.breath ??= this.host.sleep(1, new Stop(), 'pause between costly expressions').then(() => {
+      this.meter.spent = 0;
+      this.breath = undefined;
+    });
+    return this.breath;
+  }
+}

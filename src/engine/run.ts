@@ -1,0 +1,136 @@
+// What a run is given and what it leaves. Histories and the store hold these shapes, so later releases must read them.
+import type { ErrorInfo } from '../definition/errors.js';
+import type { Json, JsonObject } from '../definition/json.js';
+import type { Program } from '../definition/workflow.js';
+import { addCost, type Cost } from './cost.js';
+
+export const RUN_STATUSES = ['running', 'completed', 'failed', 'timeout', 'cancelled'] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
+
+export const TASK_STATUSES = ['pending', 'running', 'success', 'failure', 'skipped', 'cancelled'] as const;
+export type TaskStatus = (typeof TASK_STATUSES)[number];
+
+/** A `budget_usd`, by the run that set it. */
+export interface Budget {
+  runId: string;
+  usd: number;
+}
+
+/** What a run hands down to all its descendants. */
+export interface Heritage {
+  callbacks: { baseUrl: string; secret: string };
+  /** The workflows above it, outermost first. */
+  callStack: { id: string; name: string }[];
+  budgets?: Budget[];
+  conversationId?: string;
+  scheduleId?: number;
+  scheduledAt?: string;
+  workspace?: string;
+}
+
+export interface RunRequest extends Heritage {
+  id: string;
+  input: Json;
+  /** Shared by a run and its retries. */
+  origin: string;
+  /** An earlier run may have the same origin; if so, this one repeats only what that one left undone. */
+  continues?: boolean;
+  parentId?: string;
+  /** The task or batch item that started it. */
+  step?: string;
+  sessionId?: string;
+  /** Overrides the workflow's own; 0 for none. `source` names the limit in the error. */
+  timeout?: { ms: number; source: string };
+  maxParallelism?: number;
+}
+
+export interface RunStart {
+  request: RunRequest;
+  program: Program;
+}
+
+export type BatchCounts = { total: number; succeeded: number; failed: number; running: number };
+
+export type Turn = { status: TaskStatus; output: Json; error: ErrorInfo | null };
+
+/** What a retry needs to know of a task that started. */
+export interface Trace {
+  /** Of the node and its input. */
+  fingerprint: string;
+  /** The seed of idempotency keys, and of the origins of child runs. */
+  key: string;
+  /** The key is an earlier run's. */
+  continues?: boolean;
+  /** How often the task has been undone. */
+  undone?: number;
+  /** A call may have taken effect. */
+  uncertain?: boolean;
+  /** Some turns or items took effect. */
+  partial?: boolean;
+  /** What a control node chose to remember. */
+  memo?: Json;
+  /** The turn that is under way, or was the last. */
+  loop?: { index: number; last: Turn | null };
+}
+
+export interface TaskState {
+  status: TaskStatus;
+  attempts: number;
+  startedAt?: number;
+  durationMs?: number;
+  output?: JsonObject;
+  /** Outputs that were left out, each with the reason. */
+  withheld?: Record<string, string>;
+  collected?: Json[];
+  error?: ErrorInfo;
+  cost?: Cost;
+  childRunId?: string;
+  batch?: BatchCounts;
+  /** It holds a batch with failed items, at some depth. */
+  incomplete?: boolean;
+  /** Its failure is transient and safe to repeat with nobody watching. */
+  retryable?: boolean;
+  /** Its result is an earlier run's. */
+  reused?: boolean;
+  /** It belongs to work that completed, so a retry that fails must not undo it. */
+  kept?: boolean;
+  trace?: Trace;
+  undo?: TaskState;
+}
+
+/** The run record. */
+export interface RunRecord {
+  status: RunStatus;
+  output: Json;
+  error?: ErrorInfo;
+  startedAt: number;
+  durationMs?: number;
+  /** The first run of this origin, which is what expressions see as `run`. */
+  first: { id: string; startedAt: number };
+  tasks: Record<string, TaskState>;
+  /** Earlier runs' tasks that this one did not reach. */
+  carried?: Record<string, TaskState>;
+  /** Its failure is transient and safe to repeat with nobody watching. */
+  retryable?: boolean;
+  /** What its tasks did is not known, so it cannot be retried. */
+  lost?: boolean;
+}
+
+export const TERMINATED: ErrorInfo = { code: 'TERMINATED', message: 'The run was terminated in Temporal.' };
+
+/** The record of a run that ended without leaving one. */
+export function emptyRecord(id: string, at: number, error: ErrorInfo, status: RunStatus = 'cancelled'): RunRecord {
+  return { status, output: null, error, startedAt: at, durationMs: 0, first: { id, startedAt: at }, tasks: {} };
+}
+
+export function costOfTask(state: TaskState): Cost | undefined {
+  return addCost(state.cost, state.undo?.cost);
+}
+
+export function costOfRun(record: RunRecord): Cost | undefined {
+  return Object.values(record.tasks).map(costOfTask).reduce(addCost, undefined);
+}
+
+export function isIncomplete(record: RunRecord): boolean {
+  return Object.values(record.tasks).some((state) => state.incomplete);
+}

@@ -1,0 +1,67 @@
+import { BraidError } from '../definition/errors.js';
+import type { Scope, TaskView } from '../definition/expression/render.js';
+import { own, type JsonObject } from '../definition/json.js';
+import { callbackToken } from './ids.js';
+import type { RunRecord, RunRequest, TaskState } from './run.js';
+
+export interface ScopeFacts {
+  request: RunRequest;
+  record: RunRecord;
+  inputs: JsonObject;
+  /** The tasks that can be answered at a callback URL. */
+  callbackTasks(): string[];
+}
+
+/** Reading an output that was left out fails with the reason, where a missing one might pass for `null`. */
+function guardedOutput({ output, withheld }: TaskState): JsonObject | null {
+  if (!output || !withheld) return output ?? null;
+  const guarded = { ...output };
+  for (const [name, reason] of Object.entries(withheld)) {
+    Object.defineProperty(guarded, name, {
+      get() {
+        throw new BraidError('LIMIT_EXCEEDED', reason);
+      },
+    });
+  }
+  return guarded;
+}
+
+function taskView(state: TaskState = { status: 'pending', attempts: 0 }): TaskView {
+  return {
+    status: state.status,
+    output: guardedOutput(state),
+    error: state.error ?? null,
+    duration_ms: state.durationMs ?? null,
+    attempts: state.attempts,
+    collected: state.collected ?? null,
+  };
+}
+
+function runView(facts: ScopeFacts): JsonObject {
+  const { request, record } = facts;
+  const { baseUrl, secret } = request.callbacks;
+  const callbackUrl = (task: string): string =>
+    `${baseUrl}/callbacks/${request.origin}/${encodeURIComponent(task)}/${callbackToken(secret, request.origin, task)}`;
+  return {
+    // A retry sees the first run's id and time. Otherwise an input that holds them would change, and be sent again.
+    id: record.first.id,
+    started_at: new Date(record.first.startedAt).toISOString(),
+    current_id: request.id,
+    status: record.status,
+    conversation_id: request.conversationId ?? null,
+    schedule_id: request.scheduleId ?? null,
+    scheduled_at: request.scheduledAt ?? null,
+    callback_urls: Object.fromEntries(facts.callbackTasks().map((task) => [task, callbackUrl(task)])),
+  };
+}
+
+/** What expressions see: a projection of the run record. */
+export function scopeOf(facts: ScopeFacts, repeat?: JsonObject): Scope {
+  let run: JsonObject | undefined;
+  return {
+    inputs: facts.inputs,
+    run: () => (run ??= runView(facts)),
+    task: (id) => taskView(own(facts.record.tasks, id)),
+    ...(repeat && { repeat }),
+  };
+}

@@ -1,0 +1,120 @@
+import type { ErrorInfo } from '../definition/errors.js';
+import type { Json, JsonObject } from '../definition/json.js';
+import type { Program } from '../definition/workflow.js';
+import type { Cost } from './cost.js';
+import type { BatchCounts, RunRecord, RunRequest } from './run.js';
+
+export interface BatchSpec {
+  id: string;
+  runId: string;
+  task: string;
+  /** Shared with the same batch in earlier runs of a retry. */
+  origin: string;
+  /** How often the task has been undone. Items that succeeded before an undo run again. */
+  undone: number;
+  /** The batch's own `workflow_path`, or `""` when each item has one. */
+  target: string;
+  concurrency: number;
+  ratePerSecond?: number;
+  failureLimit?: number;
+  /** The workflow to wake when the concurrency changes. */
+  waiter: string;
+}
+
+export interface ItemResult {
+  index: number;
+  succeeded: boolean;
+  incomplete: boolean;
+  retryable: boolean;
+  cost?: Cost;
+  outputs: JsonObject;
+}
+
+export interface LaneTurn {
+  batch: string;
+  lane: string;
+  finished?: ItemResult;
+  wantsMore: boolean;
+}
+
+export interface Claim {
+  index: number;
+  item: Json;
+  origin: string;
+  continues: boolean;
+  claimedAt: number;
+}
+
+/** With neither `claim` nor `waitMs`, the lane is done. */
+export interface LaneOrder {
+  claim?: Claim;
+  waitMs?: number;
+  counts: BatchCounts;
+}
+
+export interface BatchDemand {
+  /** How many lanes have work. */
+  lanes: number;
+  counts: BatchCounts;
+}
+
+export interface BatchSummary {
+  counts: BatchCounts;
+  skipped: number;
+  /** Absent past the value limit. */
+  results?: JsonObject[];
+  failures: JsonObject[];
+  cost?: Cost;
+  incomplete: boolean;
+  retryable: boolean;
+}
+
+export interface Wait {
+  id: string;
+  runId: string;
+  task: string;
+  waiter: string;
+  /** An event's name; absent for an approval. */
+  event?: string;
+  message?: string;
+  details?: Json;
+}
+
+/** Short calls on the store. Each may be repeated after a crash, so each is idempotent. */
+export interface Services {
+  /** Returns the record of the run that this one continues. */
+  openRun(request: RunRequest, program: Program): Promise<RunRecord | null>;
+  closeRun(id: string, record: RunRecord): Promise<void>;
+  /** For a child that ended with no record in its result. `null` if it never started. */
+  recoverRecord(id: string): Promise<RunRecord | null>;
+  pin(target: string, from: { path?: string }): Promise<{ program: Program } | { error: ErrorInfo }>;
+  openBatch(spec: BatchSpec, items: Json[]): Promise<void>;
+  /** Saves the lane's last result and gives it its next order. */
+  advanceLane(turn: LaneTurn): Promise<LaneOrder>;
+  /** First fails the items of lanes that were ended from outside. */
+  batchDemand(batch: string, lostLanes: string[]): Promise<BatchDemand>;
+  closeBatch(batch: string): Promise<BatchSummary>;
+  /** By task, for the run's newest batches. */
+  batchCounts(runId: string): Promise<Record<string, BatchCounts>>;
+  /** Opens the wait if it is new, and returns its answer, if any. The first answer to reach the store wins. */
+  pollWait(wait: Wait, change: { offered?: Json; givingUp: boolean }): Promise<JsonObject | null>;
+}
+
+export const SERVICE_NAMES = [
+  'openRun',
+  'closeRun',
+  'recoverRecord',
+  'pin',
+  'openBatch',
+  'advanceLane',
+  'batchDemand',
+  'closeBatch',
+  'batchCounts',
+  'pollWait',
+] as const satisfies (keyof Services)[];
+
+/** Services whose every call goes through `call`. */
+export function relayServices(call: (name: keyof Services, args: unknown[]) => Promise<unknown>): Services {
+  const relays = SERVICE_NAMES.map((name) => [name, (...args: unknown[]) => call(name, args)]);
+  return Object.fromEntries(relays) as Services;
+}

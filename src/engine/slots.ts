@@ -1,0 +1,55 @@
+import type { Stop } from './stop.js';
+
+/** `max_parallelism`: slots are given in the order in which they were asked for. */
+export class Slots {
+  private readonly queue = new Set<() => void>();
+
+  constructor(private free: number) {}
+
+  /** Resolves to false, with no slot taken, if it was stopped first. */
+  take(stop: Stop): boolean | Promise<boolean> {
+    if (stop.reason) return false;
+    if (this.free > 0) {
+      this.free--;
+      return true;
+    }
+    return new Promise((resolve) => {
+      const grant = (): void => {
+        unlisten();
+        resolve(true);
+      };
+      this.queue.add(grant);
+      const unlisten = stop.onStop(() => {
+        this.queue.delete(grant);
+        resolve(false);
+      });
+    });
+  }
+
+  give(): void {
+    const [next] = this.queue;
+    if (!next) {
+      this.free++;
+      return;
+    }
+    this.queue.delete(next);
+    next();
+  }
+}
+
+/** One task's hold on a slot. With no `slots`, the task needs none. */
+export class Seat {
+  private held = false;
+
+  constructor(private readonly slots?: Slots) {}
+
+  async take(stop: Stop): Promise<boolean> {
+    this.held = (await this.slots?.take(stop)) ?? false;
+    return !stop.reason;
+  }
+
+  leave(): void {
+    if (this.held) this.slots?.give();
+    this.held = false;
+  }
+}

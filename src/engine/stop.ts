@@ -1,0 +1,37 @@
+import type { ErrorInfo } from '../definition/errors.js';
+
+/** How the work that is stopped ends, and why. */
+export interface StopReason {
+  status: 'cancelled' | 'timeout' | 'skipped';
+  error: ErrorInfo;
+}
+
+export const CANCELLED: StopReason = {
+  status: 'cancelled',
+  error: { code: 'CANCELLED', message: 'The run was cancelled.' },
+};
+
+/** Asks work to end. It calls listeners at once and in order, so it behaves the same on every replay. */
+export class Stop {
+  reason: StopReason | undefined;
+  private readonly listeners = new Set<(reason: StopReason) => void>();
+
+  trigger(reason: StopReason): void {
+    if (this.reason) return;
+    this.reason = reason;
+    for (const listener of this.listeners) listener(reason);
+    this.listeners.clear();
+  }
+
+  /** Returns a function that ends the listening. */
+  onStop(listener: (reason: StopReason) => void): () => void {
+    if (this.reason) listener(this.reason);
+    else this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  /** Stops when `other` does. Returns a function that ends this. */
+  follow(other: Stop): () => void {
+    return other.onStop((reason) => this.trigger(reason));
+  }
+}

@@ -1,0 +1,81 @@
+import { toErrorInfo } from '../definition/errors.js';
+import { LIMITS } from '../definition/limits.js';
+import type { Task } from '../definition/workflow.js';
+import { handOver } from './handover.js';
+import type { Outcome } from './host.js';
+import { canReuse, fingerprintOf, startingPoint } from './resume.js';
+import type { RunState } from './run-state.js';
+import type { TaskState } from './run.js';
+import { Seat } from './slots.js';
+import type { Stop, StopReason } from './stop.js';
+import { withTimeout } from './timeout.js';
+import { runTurns } from './turns.js';
+
+/** Runs a task whose dependencies allow it, and settles its `state`. It never rejects. */
+export async function runTask(run: RunState, task: Task, state: TaskState, stop: Stop, earlier?: TaskState): Promise<void> {
+  const node = run.nodes.get(task.uses);
+  const seat = new Seat(node?.kind === 'pure' || node?.waits ? undefined : run.slots);
+  const unfollow = node?.waits ? stop.follow(run.failing) : undefined;
+  try {
+    if (await seat.take(stop)) await start(run, task, state, seat, stop, earlier);
+    else state.status = stop.reason?.status === 'skipped' ? 'skipped' : 'cancelled';
+  } catch (error) {
+    state.status = 'failure';
+    state.error = toErrorInfo(error);
+  }
+  unfollow?.();
+  seat.leave();
+  if (state.startedAt !== undefined) state.durationMs ??= run.host.now() - state.startedAt;
+}
+
+async function start(run: RunState, task: Task, state: TaskState, seat: Seat, outer: Stop, earlier?: TaskState): Promise<void> {
+  while (run.needsBreath) await run.breathe();
+  state.status = 'running';
+  state.startedAt = run.host.now();
+  const isPure = run.nodes.get(task.uses)?.kind === 'pure';
+  const first = run.prepare(task, task.repeat && { index: 0, last: null });
+  const fingerprint = isPure ? '' : fingerprintOf(task, first);
+  if (!isPure && earlier && canReuse(earlier, fingerprint)) {
+    Object.assign(state, earlier, { reused: true, cost: undefined, undo: undefined });
+    holdResult(run, task, state);
+    return;
+  }
+
+  const { trace, collected } = startingPoint(run, task, fingerprint, isPure ? undefined : earlier);
+  Object.assign(state, { trace, collected, kept: trace.continues && earlier?.kept });
+  run.host.changed?.();
+  const limit = { ms: task.timeoutMs, subject: 'The task', source: `timeout of ${task.id}` };
+  const [outcome, stop] = await withTimeout(run.host, limit, outer, async (inner) => {
+    const underway = { run, task, state, trace, seat, stop: inner };
+    return (await runTurns(underway, trace.loop?.index ? undefined : first)) ?? handOver(underway);
+  });
+  // A stop from outside, such as the run's own timeout, is not this task's failure.
+  settle(state, outcome, stop.reason, stop.reason !== outer.reason);
+  holdResult(run, task, state);
+}
+
+function settle(state: TaskState, outcome: Outcome, reason: StopReason | undefined, isOwnLimit: boolean): void {
+  state.output = outcome.output;
+  if (!outcome.error) state.status = 'success';
+  else if (reason?.status === 'skipped') Object.assign(state, { status: 'skipped', output: undefined });
+  else if (reason && !(isOwnLimit && reason.status === 'timeout')) state.status = 'cancelled';
+  else {
+    state.status = 'failure';
+    state.error = reason?.error ?? outcome.error;
+    state.retryable = !reason && outcome.transient && (!outcome.uncertain || outcome.repeatable);
+  }
+}
+
+function holdResult(run: RunState, task: Task, state: TaskState): void {
+  // A subflow's outputs show the child's one value under several names.
+  const ceiling = run.nodes.get(task.uses)?.kind === 'control' ? LIMITS.runBytes : LIMITS.valueBytes;
+  try {
+    const collected = state.collected ? run.measure(state.collected, 'What the loop collected') : 0;
+    run.hold(run.measure(state.output, "The task's output", ceiling) + collected);
+  } catch (error) {
+    // The call was made all the same: its undo must run, and a retry must not make it under a new key.
+    if (state.trace && state.status === 'success') state.trace.uncertain = true;
+    Object.assign(state, { output: undefined, collected: undefined });
+    throw error;
+  }
+}

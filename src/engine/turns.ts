@@ -1,0 +1,102 @@
+import type { JsonObject } from '../definition/json.js';
+import { LIMITS, valueTooLarge } from '../definition/limits.js';
+import type { Repeat, Task } from '../definition/workflow.js';
+import { ABORTED, type Outcome } from './host.js';
+import { digest } from './ids.js';
+import { historyEventsOf, invoke } from './invoke.js';
+import type { Prepared, RunState } from './run-state.js';
+import type { TaskState, Trace, Turn } from './run.js';
+import type { Seat } from './slots.js';
+import type { Stop } from './stop.js';
+
+const EVENTS_PER_WAIT = 5;
+
+/** A task that has started. */
+export interface Underway {
+  run: RunState;
+  task: Task;
+  state: TaskState;
+  trace: Trace;
+  seat: Seat;
+  stop: Stop;
+}
+
+/**
+ * Runs a task's one turn, or its loop from where `trace.loop` stands.
+ * Resolves to `undefined` when the history has no room for the next turn.
+ */
+export async function runTurns(underway: Underway, first?: Prepared): Promise<Outcome | undefined> {
+  const { run, task, state, trace, stop } = underway;
+  let collectedBytes = state.collected ? run.measure(state.collected, 'What the loop collected') : 0;
+  for (let prepared = first; ; prepared = undefined) {
+    while (!prepared && run.needsBreath) await run.breathe();
+    const { loop } = trace;
+    prepared ??= run.prepare(task, loop);
+    const events = historyEventsOf(run, task, prepared.input) + (task.repeat ? EVENTS_PER_WAIT : 0);
+    const release = run.host.history?.reserve(events, task.repeat !== undefined);
+    if (run.host.history && !release) return undefined;
+    try {
+      const outcome = await runTurn(underway, prepared);
+      if (!task.repeat || !loop || (outcome.error && (task.onError === 'fail' || stop.reason))) return outcome;
+
+      while (run.needsBreath) await run.breathe();
+      const ended = { index: loop.index, last: turnOf(outcome) };
+      if (task.repeat.collect) {
+        const value = run.render(task.repeat.collect, ended);
+        collectedBytes += run.measure(value, 'What the loop collected');
+        if (collectedBytes > LIMITS.valueBytes) throw valueTooLarge('What the loop collected');
+        state.collected?.push(value);
+      }
+      if (!outcome.error || trace.uncertain) trace.partial = true;
+      if (run.holds(task.repeat.until, 'until', ended)) return outcome;
+      if (loop.index + 1 >= task.repeat.max) return exhausted(task.repeat, outcome);
+
+      Object.assign(trace, { loop: { ...ended, index: loop.index + 1 }, uncertain: undefined, memo: undefined });
+      if (!(await waitForNextTurn(underway, task.repeat, loop.index))) return { ...ABORTED, output: outcome.output };
+    } finally {
+      release?.();
+    }
+  }
+}
+
+function runTurn(underway: Underway, prepared: Prepared): Promise<Outcome> {
+  const { run, task, state, trace, stop } = underway;
+  const index = trace.loop?.index ?? 0;
+  const site = {
+    run,
+    taskId: task.id,
+    step: task.repeat ? `${task.id} (turn ${index + 1})` : task.id,
+    key: index === 0 ? trace.key : digest(`${trace.key}\n${index}`),
+    state,
+    trace,
+    repeat: trace.loop as JsonObject | undefined,
+    stop,
+    pause: (ms: number, summary: string) => pause(underway, ms, summary, stop),
+  };
+  return invoke(site, task, prepared);
+}
+
+function turnOf({ output, error }: Outcome): Turn {
+  return { status: error ? 'failure' : 'success', output: output ?? null, error: error ?? null };
+}
+
+function exhausted({ max }: Repeat, { output, error }: Outcome): Outcome {
+  const message = `"until" did not hold after ${max} turns, which is the loop's "max".`;
+  return { output, error: { code: 'REPEAT_EXHAUSTED', message, ...(error && { cause: error }) } };
+}
+
+async function pause({ run, seat, stop }: Underway, ms: number, summary: string, interrupt: Stop): Promise<boolean> {
+  if (ms === 0) return !stop.reason;
+  seat.leave();
+  return (await run.host.sleep(ms, interrupt, summary)) && seat.take(stop);
+}
+
+/** The wait between turns is a delay, so it ends the task when the run is bound to fail. */
+async function waitForNextTurn(underway: Underway, { everyMs }: Repeat, index: number): Promise<boolean> {
+  const { run, task, stop } = underway;
+  const ms = everyMs[Math.min(index, everyMs.length - 1)] ?? 0;
+  const unfollow = ms > 0 ? stop.follow(run.failing) : undefined;
+  const goesOn = await pause(underway, ms, `${task.id}: wait before turn ${index + 2}`, stop);
+  unfollow?.();
+  return goesOn;
+}

@@ -1,0 +1,53 @@
+import type { Call, Task } from '../definition/workflow.js';
+import { walkGraph } from './graph.js';
+import { RunState } from './run-state.js';
+import type { TaskState } from './run.js';
+import { Stop } from './stop.js';
+import { runTask } from './task.js';
+
+/** An undo runs as a task of its own, with nothing to stop it but its own timeout. */
+function runUndo(run: RunState, task: Task, undo: Call, subject: TaskState): Promise<void> {
+  const reads = [task.id, ...(task.undoReads ?? [])];
+  const asTask: Task = {
+    ...undo,
+    id: `${task.id} (undo)`,
+    needs: reads.map((id) => ({ task: id, need: 'terminal' })),
+    join: 'all',
+    onError: 'fail',
+  };
+  const earlier = subject.undo;
+  subject.undo = { status: 'pending', attempts: 0, trace: earlier?.trace };
+  return runTask(run, asTask, subject.undo, new Stop(), earlier);
+}
+
+function needsUndo({ status, trace, kept }: TaskState): boolean {
+  return !kept && (status === 'success' || Boolean(trace?.uncertain ?? trace?.partial));
+}
+
+/** Undoes each task after all that depend on it. Returns a sentence for each undo that failed. */
+export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
+  if (!tasks.some((task) => task.undo)) return [];
+  const dependents = new Map(tasks.map(({ id }) => [id, [] as string[]]));
+  for (const task of tasks) for (const need of task.needs) dependents.get(need.task)?.push(task.id);
+
+  const failures: string[] = [];
+  await walkGraph(
+    tasks,
+    (task) => dependents.get(task.id) ?? [],
+    async (task) => {
+      const state = run.state(task.id);
+      if (!task.undo || !needsUndo(state)) return;
+      await runUndo(run, task, task.undo, state);
+      if (state.undo?.error) failures.push(`The undo of "${task.id}" failed: ${state.undo.error.message}`);
+    },
+  );
+  return failures;
+}
+
+/** Makes an earlier run's undo again, with the task as that run left it. */
+export async function finishUndo(run: RunState, task: Task, earlier: TaskState): Promise<void> {
+  if (!task.undo) return;
+  const then = new RunState(run.host, run.nodes, run, { ...run.record, tasks: { ...run.record.tasks, [task.id]: earlier } });
+  then.inputs = run.inputs;
+  await runUndo(then, task, task.undo, earlier);
+}
