@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import type { Json } from '../../definition/json.js';
+
+const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'] as const;
+
+// Values reach a node as JSON already; `z.json()` would walk and copy a large body for nothing.
+const json = z.unknown() as z.ZodType<Json>;
+const scalar = z.union([z.string(), z.number(), z.boolean(), z.null()]);
+const status = z.union([z.int().min(100).max(599), z.string().regex(/^[1-5](\d\d|xx)$/i)], {
+  error: 'Write a status such as 404, or a class such as 2xx.',
+});
+
+export const httpInput = z.strictObject({
+  url: z.string().min(1).describe('An http or https URL.'),
+  method: z
+    .preprocess((value) => (typeof value === 'string' ? value.toUpperCase() : value), z.enum(METHODS))
+    .default('GET'),
+  headers: z.record(z.string(), scalar).optional().describe('A header that is null is not sent.'),
+  query: z
+    .record(z.string(), z.union([scalar, z.array(scalar)]))
+    .optional()
+    .describe('Added to the URL. A list repeats its name.'),
+  body: json
+    .optional()
+    .describe('Text is sent as it is. Anything else is sent as JSON, or as a form if content-type says so.'),
+  timeout_seconds: z.number().positive().max(86_400).default(30).describe('For one attempt, redirects included.'),
+  ok_statuses: z
+    .union([status, z.array(status).min(1)])
+    .optional()
+    .describe('The statuses that count as success, such as [2xx, 404]. Default: 2xx.'),
+  follow_redirects: z.boolean().default(true),
+  parse_body: z.boolean().default(true).describe('When false, a JSON response stays text.'),
+});
+
+export const httpOutput = z.object({
+  status_code: z.int(),
+  headers: z.record(z.string(), z.string()).describe('With names in lower case.'),
+  body: json.describe('Parsed when its content type is JSON, else text.'),
+});
+
+export type HttpInput = z.output<typeof httpInput>;
+export type HttpOutput = z.output<typeof httpOutput>;

@@ -1,0 +1,103 @@
+import { unescape } from 'node:querystring';
+import { asText, isObject, type Json } from '../../definition/json.js';
+import { NodeError } from '../../engine/effect.js';
+import type { HttpInput } from './contract.js';
+
+export interface Request {
+  url: URL;
+  method: HttpInput['method'];
+  /** By lower-case name. */
+  headers: Map<string, string>;
+  body?: string;
+}
+
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+/** Any other header may be somebody's credential: `x-api-key`, `x-shop-token` and so on. */
+const SAFE_ELSEWHERE = new Set(['accept', 'accept-language', 'content-type', 'idempotency-key', 'range', 'user-agent']);
+
+const invalid = (message: string): NodeError => new NodeError('INVALID_INPUT', message);
+
+export function isIdempotent(method: string): boolean {
+  return method !== 'POST' && method !== 'PATCH';
+}
+
+function webUrl(text: string, base?: URL): URL | undefined {
+  try {
+    const url = new URL(text, base);
+    return url.protocol === 'http:' || url.protocol === 'https:' ? url : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function headerValue(name: string, given: string): string {
+  const value = given.trim();
+  if (/^[ -~]*$/.test(value)) return value;
+  if (/(?!\t)\p{Cc}/u.test(value)) throw invalid(`The header "${name}" holds a line break or a control character.`);
+  // The socket takes one byte for each character.
+  return Buffer.from(value).toString('latin1');
+}
+
+/** Nested values are named `a[b][0]`, as form APIs expect. */
+function formFields(name: string, value: Json): string[] {
+  if (value === null) return [];
+  if (typeof value !== 'object') return [`${encodeURIComponent(name)}=${encodeURIComponent(value)}`];
+  return Object.entries(value).flatMap(([key, part]) => formFields(name === '' ? key : `${name}[${key}]`, part));
+}
+
+function queryText(query: NonNullable<HttpInput['query']>): string {
+  const fields = Object.entries(query).flatMap(([name, value]) =>
+    [value].flat().flatMap((one) => formFields(name, one)),
+  );
+  return fields.join('&');
+}
+
+function bodyText(body: Json, headers: Map<string, string>): string {
+  const type = headers.get('content-type');
+  if (type === undefined) {
+    headers.set('content-type', typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json');
+  } else if (isObject(body) && /x-www-form-urlencoded/i.test(type)) return formFields('', body).join('&');
+  return asText(body);
+}
+
+export function firstRequest(input: HttpInput, idempotencyKey: string): Request {
+  const url = webUrl(input.url);
+  if (!url) throw invalid(`url: "${input.url}" is not a URL that starts with http:// or https://.`);
+  const query = input.query && queryText(input.query);
+  if (query) url.search += url.search ? `&${query}` : query;
+
+  const headers = new Map<string, string>().set('user-agent', 'braid');
+  if (!isIdempotent(input.method)) headers.set('idempotency-key', headerValue('Idempotency-Key', idempotencyKey));
+  if (url.username || url.password) {
+    headers.set(
+      'authorization',
+      `Basic ${Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64')}`,
+    );
+  }
+  for (const [name, value] of Object.entries(input.headers ?? {})) {
+    if (!HEADER_NAME.test(name)) throw invalid(`"${name}" cannot be the name of a header.`);
+    if (value !== null) headers.set(name.toLowerCase(), headerValue(name, String(value)));
+  }
+  headers.delete('content-length');
+
+  const body = input.body === undefined || input.body === null ? undefined : bodyText(input.body, headers);
+  return { url, method: input.method, headers, body };
+}
+
+export function isRedirect(status: number): boolean {
+  return (status >= 301 && status <= 303) || status === 307 || status === 308;
+}
+
+export function redirected(from: Request, status: number, location: string): Request {
+  const url = webUrl(location, from.url);
+  if (!url) throw new NodeError('BAD_REDIRECT', `It redirects to "${location}", which is not an http or https URL.`);
+  const headers = new Map(
+    [...from.headers].filter(([name]) => url.origin === from.url.origin || SAFE_ELSEWHERE.has(name)),
+  );
+  // Browsers also turn a POST into a GET after a 301, but that would report success for a write that never happened.
+  const fetchesResult = status === 303 ? from.method !== 'HEAD' : status === 302 && from.method === 'POST';
+  if (!fetchesResult) return { ...from, url, headers };
+  headers.delete('content-type');
+  headers.delete('idempotency-key');
+  return { url, method: 'GET', headers };
+}
