@@ -35,11 +35,11 @@ test.concurrent('runs outlive a killed server, and the retention is the one give
   }).finally(() => second.stop());
 });
 
-test.concurrent('a folder in use is refused, and its server is left alone', async () => {
+test.concurrent('a folder in use is refused, and its server is left alone', async ({ expect }) => {
   const folder = await newFolder();
   const server = await start(folder, { ui: true, uiPort: 0 });
   await expect(start(folder)).rejects.toMatchObject({ code: 'DATA_IN_USE' });
-  expect((await fetch(`${server.uiUrl}/api/v1/namespaces`)).status).toBe(200);
+  await expect.poll(async () => (await fetch(`${server.uiUrl}/api/v1/namespaces`)).status).toBe(200);
   await server.stop();
 });
 

@@ -14,7 +14,10 @@ let busy = 0;
 
 async function takeTurn(signal: AbortSignal): Promise<void> {
   signal.throwIfAborted();
-  if (busy < MAX_THREADS) return void busy++;
+  if (busy < MAX_THREADS) {
+    busy++;
+    return;
+  }
   await new Promise<void>((resolve, reject) => {
     const leave = (): void => {
       waiting.delete(enter);
