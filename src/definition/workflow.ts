@@ -4,7 +4,7 @@ import type { JsonObject } from './json.js';
 
 /**
  * What a task needs of a dependency; one row each of the table in docs/workflows.md.
- * `output` comes from reading it and `success` from `after`. They differ only under `on_error: continue`.
+ * `output` comes from reading it or from a plain `after`. It differs from `success` only under `on_error: continue`.
  */
 export type Need = 'output' | 'success' | 'terminal' | 'failure' | 'skipped';
 
@@ -48,8 +48,6 @@ export interface Task extends Call {
   needs: { task: string; need: Need }[];
   /** The tasks that its undo reads, other than itself. */
   undoReads?: string[];
-  /** Whether any of its expressions, its undo's included, reads `run`. */
-  readsRun?: boolean;
   join: 'all' | 'any';
   when?: Template;
   onError: 'fail' | 'handle' | 'continue';

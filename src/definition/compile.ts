@@ -1,0 +1,113 @@
+import { checkCycles } from './check/cycles.js';
+import { compileInputs } from './check/input-schemas.js';
+import { Outline, type Target } from './check/outline.js';
+import { observerAt } from './check/reads.js';
+import { Report } from './check/report.js';
+import { compileTask } from './check/task.js';
+import { Toolbox } from './check/tools.js';
+import type { NodeContract } from './contract.js';
+import { readDocument, TOO_DEEP, TOO_LARGE, type Document } from './document.js';
+import { BraidError } from './errors.js';
+import { compileTemplate, type KeyPath } from './expression/compile.js';
+import { isObject, type Json } from './json.js';
+import { WORKFLOW_KEYS } from './keys.js';
+import { checkedSize, LIMITS } from './limits.js';
+import { idFromName, UUID } from './workflow-id.js';
+import type { Workflow } from './workflow.js';
+
+const DEFAULT_PARALLELISM = 10;
+
+export type Source = { text: string; file?: string } | { value: Json };
+
+export interface CompileOptions {
+  /** Overrides the file's own. */
+  id?: string;
+  /** Where the file is in the workflows folder. It keeps apart the ids of files that have only a default name. */
+  subfolder?: string;
+}
+
+function pathPastNesting(value: Json, depth: number): KeyPath | undefined {
+  if (typeof value !== 'object' || value === null) return undefined;
+  if (depth > LIMITS.nesting) return [];
+  for (const [key, part] of Object.entries(value)) {
+    const rest = pathPastNesting(part, depth + 1);
+    if (rest) return [key, ...rest];
+  }
+  return undefined;
+}
+
+function fits(value: unknown, bytes: number): boolean {
+  try {
+    return checkedSize(value, 'It', bytes) <= bytes;
+  } catch {
+    return false;
+  }
+}
+
+function open(source: Source): { document: Document; file?: string } {
+  if ('text' in source) return { document: readDocument(source.text, source.file), file: source.file };
+  return { document: { value: source.value, locate: () => ({}) } };
+}
+
+function nameOfFile(file: string | undefined): string {
+  const base = file?.split(/[/\\]/).at(-1) ?? '';
+  return base.replace(/\.(ya?ml|json)$/i, '').normalize() || 'workflow';
+}
+
+/** As `compileWorkflow`, with the workflows that the file names literally. */
+export function compileWithTargets(
+  source: Source,
+  nodes: readonly NodeContract[],
+  options: CompileOptions = {},
+): { workflow: Workflow; targets: Target[] } {
+  if (options.id !== undefined && !UUID.test(options.id)) {
+    throw new BraidError('INVALID_INPUT', `The id "${options.id}" is not a UUID.`);
+  }
+  const { document, file } = open(source);
+  const report: Report = new Report(document, file);
+  const tooDeep = pathPastNesting(document.value, 1);
+  if (tooDeep) report.fail('LIMIT_EXCEEDED', tooDeep.slice(0, 4), TOO_DEEP);
+  if ('value' in source && !fits(source.value, LIMITS.fileBytes)) report.fail('LIMIT_EXCEEDED', [], TOO_LARGE);
+  if (!isObject(document.value)) report.fail('INVALID_VALUE', [], 'A workflow is a map that has the key "tasks".');
+
+  const fields = report.fields(WORKFLOW_KEYS, document.value, [], ['tasks']);
+  const given = fields.tasks === undefined ? undefined : report.map(fields.tasks, ['tasks']);
+  if (given && Object.keys(given).length === 0)
+    report.add('INVALID_VALUE', ['tasks'], 'A workflow needs at least one task.');
+  const outline = new Outline(report, nodes, given ?? {}, fields.express ?? false);
+  const toolbox = new Toolbox(outline);
+  const entries = [...outline.entries.values()];
+  const tasks = entries.filter((entry) => !entry.isTool).map((entry) => compileTask(entry, outline, toolbox));
+  // Tools that only name each other have not been reached yet.
+  for (const entry of entries) if (entry.isTool) toolbox.compile(entry);
+  checkCycles(tasks, report);
+
+  const name = fields.name ?? nameOfFile(file);
+  const seed = fields.name === undefined && options.subfolder ? `${options.subfolder}/${name}` : name;
+  const workflow: Workflow = {
+    id: (options.id ?? fields.id)?.toLowerCase() ?? idFromName(seed),
+    name,
+    inputs: compileInputs(fields.inputs ?? {}, report),
+    maxParallelism: fields.max_parallelism ?? DEFAULT_PARALLELISM,
+    express: outline.express,
+    tasks,
+    takesLong: outline.takesLong,
+  };
+  if (fields.description) workflow.description = fields.description;
+  if (fields.timeout !== undefined) workflow.timeoutMs = fields.timeout;
+  if (fields.budget_usd !== undefined) workflow.budgetUsd = fields.budget_usd;
+  if (fields.outputs !== undefined && given) {
+    const observer = observerAt({ outline, needs: new Map(), stage: 'outputs' });
+    workflow.outputs = compileTemplate(fields.outputs, observer, ['outputs']);
+  }
+  report.throwIfAny();
+  if (!fits(workflow, LIMITS.valueBytes)) {
+    report.fail('LIMIT_EXCEEDED', [], `With its expressions and tools written out: ${TOO_LARGE}`);
+  }
+  return { workflow, targets: outline.targets };
+}
+
+/** Checks a workflow file. Throws `INVALID_WORKFLOW` with all its problems. */
+export function compileWorkflow(source: Source, nodes: readonly NodeContract[], options?: CompileOptions): Workflow {
+  return compileWithTargets(source, nodes, options).workflow;
+}

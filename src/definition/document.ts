@@ -1,0 +1,156 @@
+// Reads the text of a workflow file as JSON data, and finds the line of any part of it.
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Node, type Scalar } from 'yaml';
+import { problemsError } from './errors.js';
+import type { KeyPath } from './expression/compile.js';
+import { setKey } from './expression/values.js';
+import { parseJson } from './json-text.js';
+import { isObject, type Json, type JsonObject } from './json.js';
+import { inMib, LIMITS } from './limits.js';
+
+export interface Position {
+  line?: number;
+  column?: number;
+}
+
+export interface Document {
+  value: Json;
+  /** Where the path is, or the nearest part around it that the file has. */
+  locate(path: KeyPath): Position;
+}
+
+type Refuse = (code: string, message: string, offset?: number) => never;
+
+const QUOTE_IT = 'Put the value in quotes: YAML gives a meaning of its own to { }, ": ", " #" and a leading "!".';
+export const TOO_DEEP = `The file is nested deeper than the limit, ${LIMITS.nesting} levels.`;
+export const TOO_LARGE = `The file is larger than the limit, ${inMib(LIMITS.fileBytes)}.`;
+
+function parseYaml(text: string): { parsed: ReturnType<typeof parseDocument>; positionAt(offset: number): Position } {
+  const lineCounter = new LineCounter();
+  // The library's own check for repeated keys is quadratic, and its anchors are resolved by a search each.
+  const options = { schema: 'core', intAsBigInt: true, uniqueKeys: false, resolveKnownTags: false, merge: false };
+  const parsed = parseDocument(text, { ...options, lineCounter, prettyErrors: false });
+  const positionAt = (offset: number): Position => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { line, column: col };
+  };
+  return { parsed, positionAt };
+}
+
+/** A number that JSON would change, such as a 64-bit id or the postcode 01234, stays as it was written. */
+function scalarValue({ value, source = '' }: Scalar): Json {
+  if (typeof value === 'number') return Number.isFinite(value) ? value : source;
+  if (typeof value !== 'bigint') return value as Json;
+  return Number.isSafeInteger(Number(value)) && !/^(\+|-?0\d)/.test(source) ? Number(value) : source;
+}
+
+function keyText(key: Scalar): string {
+  return typeof key.value === 'string' ? key.value : (key.source ?? '');
+}
+
+function toJson(root: unknown, refuse: Refuse): Json {
+  const anchors = new Map<string, { value: Json; size: number }>();
+  let size = 0;
+
+  function convertMap(pairs: { key: unknown; value: unknown }[], depth: number, offset?: number): JsonObject {
+    const object: JsonObject = {};
+    const merged: Json[] = [];
+    for (const { key, value } of pairs) {
+      if (!isScalar(key)) return refuse('INVALID_SYNTAX', `A key must be plain text. ${QUOTE_IT}`, offset);
+      const name = keyText(key);
+      size += name.length;
+      if (Object.hasOwn(object, name)) refuse('DUPLICATE_KEY', `"${name}" is given twice.`, key.range?.[0]);
+      if (name === '<<' && key.type === 'PLAIN') merged.push(convert(value, depth));
+      else setKey(object, name, convert(value, depth));
+    }
+    for (const source of merged.flat()) {
+      if (!isObject(source)) return refuse('INVALID_SYNTAX', '"<<" takes a map or a list of maps.', offset);
+      for (const [name, value] of Object.entries(source)) if (!Object.hasOwn(object, name)) setKey(object, name, value);
+    }
+    return object;
+  }
+
+  function convert(node: unknown, depth: number): Json {
+    if (!isNode(node)) return null;
+    const offset = node.range?.[0];
+    if (isAlias(node)) {
+      const anchored = anchors.get(node.source);
+      if (!anchored) return refuse('INVALID_SYNTAX', `No anchor "&${node.source}" ends before this alias.`, offset);
+      if ((size += anchored.size) <= LIMITS.fileBytes) return anchored.value;
+      refuse('LIMIT_EXCEEDED', `With its aliases written out: ${TOO_LARGE}`, offset);
+    }
+    // `when: ! done` would otherwise lose its "!" in silence.
+    if (node.tag?.startsWith('!')) refuse('INVALID_SYNTAX', `"${node.tag}" is read as a YAML tag. ${QUOTE_IT}`, offset);
+    if (!isScalar(node) && depth > LIMITS.nesting) refuse('LIMIT_EXCEEDED', TOO_DEEP, offset);
+    const before = size;
+    let value: Json;
+    if (isMap(node)) value = convertMap(node.items, depth + 1, offset);
+    else if (isSeq(node)) value = node.items.map((item) => convert(item, depth + 1));
+    else value = scalarValue(node as Scalar);
+    size += 2 + (typeof value === 'string' ? value.length : 0);
+    if (node.anchor) anchors.set(node.anchor, { value, size: size - before });
+    return value;
+  }
+
+  return convert(root, 1);
+}
+
+function offsetOf(root: unknown, path: KeyPath): number {
+  let node = root;
+  let found = root as Node | null;
+  for (const key of path) {
+    const pair = isMap(node)
+      ? node.items.find((item) => isScalar(item.key) && keyText(item.key) === `${key}`)
+      : undefined;
+    node = isSeq(node) ? node.items[Number(key)] : pair?.value;
+    const place = pair?.key ?? node;
+    if (!isNode(place)) break;
+    found = place;
+  }
+  return found?.range?.[0] ?? 0;
+}
+
+function countKeys(value: Json): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  const parts = Object.values(value);
+  return parts.reduce<number>((count, part) => count + countKeys(part), Array.isArray(value) ? 0 : parts.length);
+}
+
+/** The JSON parser is fifty times faster. What it cannot report on, a repeated key included, is left to YAML's. */
+function readJson(text: string): Json | undefined {
+  if (!text.trimStart().startsWith('{')) return undefined;
+  try {
+    const value = parseJson(text);
+    const outsideStrings = text.replace(/\\./g, '').replace(/"[^"]*"/g, '');
+    return outsideStrings.split(':').length - 1 === countKeys(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function readDocument(source: string, file?: string): Document {
+  const text = source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  let yaml: ReturnType<typeof parseYaml> | undefined;
+  const refuse: Refuse = (code, message, offset) => {
+    const position = offset === undefined ? {} : yaml?.positionAt(offset);
+    throw problemsError('INVALID_WORKFLOW', [{ code, path: '', message, file, ...position }]);
+  };
+  const locate = (path: KeyPath): Position => {
+    yaml ??= parseYaml(text);
+    return yaml.positionAt(offsetOf(yaml.parsed.contents, path));
+  };
+  if (Buffer.byteLength(text) > LIMITS.fileBytes) refuse('LIMIT_EXCEEDED', TOO_LARGE);
+  const json = readJson(text);
+  if (json !== undefined) return { value: json, locate };
+
+  yaml = parseYaml(text);
+  // Errors after the first mostly follow from it.
+  const [error] = yaml.parsed.errors;
+  if (!error) return { value: toJson(yaml.parsed.contents, refuse), locate };
+  const [offset] = error.pos;
+  if (error.code === 'RESOURCE_EXHAUSTION') refuse('LIMIT_EXCEEDED', TOO_DEEP, offset);
+  if (error.code === 'MULTIPLE_DOCS')
+    refuse('INVALID_SYNTAX', 'A file holds one workflow, with no second "---".', offset);
+  const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1)[0] ?? '';
+  const hint = /\$\{\{|(when|until):/.test(line) ? ` ${QUOTE_IT}` : '';
+  return refuse('INVALID_SYNTAX', `${error.message.replace(/\.$/, '')}.${hint}`, offset);
+}

@@ -1,0 +1,75 @@
+// Validates values against JSON Schema, in time that is linear in their size.
+import { format, validate, type OutputUnit } from '@cfworker/json-schema';
+import { messageOf, type Problem } from './errors.js';
+import { Budget } from './expression/budget.js';
+import { patternFor } from './expression/pattern.js';
+import { fingerprint } from './expression/values.js';
+import { isObject, own, type Json, type JsonObject } from './json.js';
+import { mapSubschemas } from './schema-walk.js';
+
+const PATTERN = 'pattern:';
+const MOST_PROBLEMS = 20;
+
+// The library's `pattern` backtracks, and formats are its only hook. So each pattern becomes a format, which is looked
+// up here on demand: the table itself is frozen once Temporal's sandbox has loaded it.
+const patternFormats = new Proxy(Object.prototype, {
+  get(base, name): unknown {
+    if (typeof name !== 'string' || !name.startsWith(PATTERN)) return Reflect.get(base, name);
+    return (text: string) => patternFor(name.slice(PATTERN.length), text.length, new Budget()).test(text);
+  },
+});
+Object.setPrototypeOf(format, patternFormats);
+
+/** Without the keywords that the library is slow on. Its `url` format can take exponential time. */
+function withoutSlowKeywords(schema: Json): Json {
+  if (!isObject(schema)) return schema;
+  const { pattern, uniqueItems: _checkedBelow, ...safe } = mapSubschemas(schema, withoutSlowKeywords);
+  if (safe['format'] === 'url') safe['format'] = 'uri';
+  if (typeof pattern === 'string') safe['allOf'] = [safe['allOf'] ?? [], { format: PATTERN + pattern }].flat();
+  return safe;
+}
+
+const prepared = new WeakMap<JsonObject, { safe: JsonObject; hasUnique: boolean }>();
+
+function problemAt(path: string, message: string): Problem {
+  return { code: 'INVALID_INPUT', path, message };
+}
+
+function findRepeats(schema: Json | undefined, value: Json | undefined, path: string): Problem[] {
+  if (!isObject(schema)) return [];
+  const { properties, items, uniqueItems } = schema;
+  if (isObject(value) && isObject(properties)) {
+    return Object.entries(properties).flatMap(([key, inner]) => findRepeats(inner, own(value, key), `${path}.${key}`));
+  }
+  if (!Array.isArray(value)) return [];
+  const seen = new Set<string>();
+  const repeat = uniqueItems ? value.findIndex((item) => seen.size === seen.add(fingerprint(item)).size) : -1;
+  if (repeat !== -1) return [problemAt(`${path}.${repeat}`, 'This repeats an earlier item.')];
+  return value.flatMap((item, index) => findRepeats(items, item, `${path}.${index}`));
+}
+
+function describeError({ keyword, error, instanceLocation }: OutputUnit, name: string): Problem {
+  const keys = instanceLocation.split('/').slice(1);
+  const path = [name, ...keys.map((key) => decodeURIComponent(key).replaceAll('~1', '/').replaceAll('~0', '~'))];
+  const message = keyword === 'false' ? 'This is not allowed.' : error.replace(`format "${PATTERN}`, 'the pattern "');
+  return problemAt(path.join('.'), message.replace(/^Instance\b/, 'The value').replace('The value type', 'The type'));
+}
+
+/** These only say that something inside them failed, which is then listed too. */
+const SUMMARIES = ['properties', 'additionalProperties', 'items', 'prefixItems', 'allOf', 'if', 'dependentSchemas'];
+
+export function schemaProblems(schema: JsonObject, value: Json, name: string): Problem[] {
+  let ready = prepared.get(schema);
+  if (!ready) {
+    const hasUnique = JSON.stringify(schema).includes('"uniqueItems"');
+    prepared.set(schema, (ready = { safe: withoutSlowKeywords(schema) as JsonObject, hasUnique }));
+  }
+  try {
+    const { errors } = validate(value, ready.safe, '2020-12', {});
+    const causes = errors.filter(({ keyword }) => !SUMMARIES.includes(keyword)).slice(0, MOST_PROBLEMS);
+    if (errors.length > 0) return (causes.length > 0 ? causes : errors).map((error) => describeError(error, name));
+    return ready.hasUnique ? findRepeats(schema, value, name).slice(0, MOST_PROBLEMS) : [];
+  } catch (error) {
+    return [problemAt(name, `This cannot be checked against its schema: ${messageOf(error)}`)];
+  }
+}
