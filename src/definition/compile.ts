@@ -17,7 +17,7 @@ import type { Workflow } from './workflow.js';
 
 const DEFAULT_PARALLELISM = 10;
 
-export type Source = { text: string; file?: string } | { value: Json };
+export type Source = { text: string; file?: string } | { value: Json; file?: string };
 
 export interface CompileOptions {
   /** Overrides the file's own. */
@@ -44,14 +44,14 @@ function fits(value: unknown, bytes: number): boolean {
   }
 }
 
-function open(source: Source): { document: Document; file?: string } {
-  if ('text' in source) return { document: readDocument(source.text, source.file), file: source.file };
-  return { document: { value: source.value, locate: () => ({}) } };
+function open(source: Source): Document {
+  return 'text' in source ? readDocument(source.text, source.file) : { value: source.value, locate: () => ({}) };
 }
 
-function nameOfFile(file: string | undefined): string {
-  const base = file?.split(/[/\\]/).at(-1) ?? '';
-  return base.replace(/\.(ya?ml|json)$/i, '').normalize() || 'workflow';
+/** A workflow's name, and the id that it has unless it is given one. */
+export function defaultIdentity(given?: string, file = '', subfolder?: string): { id: string; name: string } {
+  const name = (given ?? file.replace(/^.*[/\\]/, '').replace(/\.(ya?ml|json)$/i, '')).normalize() || 'workflow';
+  return { id: idFromName(given === undefined && subfolder ? `${subfolder}/${name}` : name), name };
 }
 
 /** As `compileWorkflow`, with the workflows that the file names literally. */
@@ -63,8 +63,8 @@ export function compileWithTargets(
   if (options.id !== undefined && !UUID.test(options.id)) {
     throw new BraidError('INVALID_INPUT', `The id "${options.id}" is not a UUID.`);
   }
-  const { document, file } = open(source);
-  const report: Report = new Report(document, file);
+  const document = open(source);
+  const report: Report = new Report(document, source.file);
   const tooDeep = pathPastNesting(document.value, 1);
   if (tooDeep) report.fail('LIMIT_EXCEEDED', tooDeep.slice(0, 4), TOO_DEEP);
   if ('value' in source && !fits(source.value, LIMITS.fileBytes)) report.fail('LIMIT_EXCEEDED', [], TOO_LARGE);
@@ -82,10 +82,9 @@ export function compileWithTargets(
   for (const entry of entries) if (entry.isTool) toolbox.compile(entry);
   checkCycles(tasks, report);
 
-  const name = fields.name ?? nameOfFile(file);
-  const seed = fields.name === undefined && options.subfolder ? `${options.subfolder}/${name}` : name;
+  const { id, name } = defaultIdentity(fields.name, source.file, options.subfolder);
   const workflow: Workflow = {
-    id: (options.id ?? fields.id)?.toLowerCase() ?? idFromName(seed),
+    id: (options.id ?? fields.id)?.toLowerCase() ?? id,
     name,
     inputs: compileInputs(fields.inputs ?? {}, report),
     maxParallelism: fields.max_parallelism ?? DEFAULT_PARALLELISM,

@@ -1,0 +1,180 @@
+import type { NodeContract } from '../definition/contract.js';
+import { BraidError, messageOf } from '../definition/errors.js';
+import type { Json } from '../definition/json.js';
+import { checkedSize } from '../definition/limits.js';
+import { idFromName } from '../definition/workflow-id.js';
+import type { Program, Workflow } from '../definition/workflow.js';
+import type { Log } from '../engine/effect.js';
+import type { WorkflowRow, WorkflowStore } from '../store/workflows.js';
+import { pinTree } from './call-tree.js';
+import { checked, rowOf, type Draft, type Edition } from './edition.js';
+import { Finder } from './finder.js';
+import { Folder } from './folder.js';
+import { Publisher } from './publisher.js';
+import { choose, identifierOf, notFound, pathOf, WORKFLOW_FILE } from './targets.js';
+
+const SHORTEST_PAUSE_MS = 500;
+/** Watching a large folder takes at most about one part in this many of the time. */
+const PAUSE_PER_SCAN = 30;
+
+export interface WorkflowSummary {
+  id: string;
+  name: string;
+  /** `null` for a file that has problems; `get` gives them. */
+  version: string | null;
+  description: string | null;
+  path: string | null;
+  updated_at: string;
+}
+
+function summaryOf({ id, name, version, description, path, updatedAt }: WorkflowRow | Edition): WorkflowSummary {
+  return { id, name, version, description, path, updated_at: new Date(updatedAt).toISOString() };
+}
+
+function draftOf(definition: Json, origin: Draft['origin'], path?: string): Draft {
+  const place = { origin, path: path === undefined ? null : pathOf(path), updatedAt: Date.now() };
+  if (typeof definition === 'string') return { ...place, source: definition };
+  checkedSize(definition, 'The workflow');
+  return { ...place, source: JSON.stringify(definition), isData: true };
+}
+
+/** The workflows that can be run: a folder's files, and those registered in the store. */
+export class Catalog {
+  private readonly store?: WorkflowStore;
+  private readonly log?: Log;
+  private readonly folder?: Folder;
+  private readonly finder: Finder;
+  /** Set by the first `sync`, which makes this process the one that owns the folder. */
+  private publisher?: Publisher;
+
+  constructor(options: { nodes: readonly NodeContract[]; store?: WorkflowStore; folder?: string; log?: Log }) {
+    this.store = options.store;
+    this.log = options.log;
+    this.folder = options.folder === undefined ? undefined : new Folder(options.folder, options.nodes);
+    this.finder = new Finder(options.nodes, this.folder, this.store);
+  }
+
+  /** The workflow and all that it names literally, as they are now. The result is shared and must not be changed. */
+  async pin(target: string, from: { path?: string } = {}): Promise<Program> {
+    const root = await this.finder.find(target, from.path);
+    const program = await pinTree(root, (called, caller) => this.finder.find(called, caller.path));
+    // A worker with no folder may be about to look for the same files.
+    await this.publisher?.publish();
+    return program;
+  }
+
+  /** For a definition that is not registered. Given `files`, it finds the files that it calls among those alone. */
+  async pinDefinition(
+    definition: Json,
+    options: { path?: string; files?: Record<string, string> } = {},
+  ): Promise<Program> {
+    const root = this.finder.check(draftOf(definition, 'sent', options.path));
+    const files = Object.entries(options.files ?? {}).map(([path, text]) =>
+      this.finder.check(draftOf(text, 'sent', path)),
+    );
+    return pinTree(root, async (given, caller) => {
+      const target = given.trim();
+      if (caller.origin !== 'sent' || !options.files) return this.finder.find(target, caller.path);
+      if (WORKFLOW_FILE.test(target)) {
+        const path = pathOf(target, caller.path).normalize();
+        const file = files.find((other) => other.path?.normalize() === path);
+        if (!file) throw notFound(target);
+        return file;
+      }
+      const { column, value } = identifierOf(target);
+      const named = files.filter((file) => file[column] === value);
+      return choose(target, named, caller.path) ?? this.finder.find(target);
+    });
+  }
+
+  /** The text of a file and of the folder's files that it calls, by path. A name that is not here may be the server's. */
+  async filesOf(path: string): Promise<Record<string, string>> {
+    const root = await this.finder.find(path);
+    const found = new Map([[root.path, root]]);
+    for (const edition of found.values()) {
+      for (const { target } of checked(edition).targets) {
+        const called = await this.finder.find(target, edition.path).catch((error: unknown) => {
+          // Pinning the files refuses these again, with the caller's line.
+          if (error instanceof BraidError && (error.kind === 'not_found' || error.code === 'OUTSIDE_FOLDER'))
+            return undefined;
+          throw error;
+        });
+        if (called?.origin === 'folder' && !found.has(called.path)) found.set(called.path, called);
+      }
+    }
+    return Object.fromEntries(Array.from(found, ([file, { source }]) => [file ?? path, source]));
+  }
+
+  /** What it calls need not exist until it runs, so workflows can be registered in any order. */
+  async register(
+    source: Json,
+    options: { id?: string; path?: string } = {},
+  ): Promise<{ id: string; name: string; version: string }> {
+    if (!this.store) throw new BraidError('NO_STORE', 'Workflows can only be registered with a store.');
+    const draft = draftOf(source, 'api', options.path);
+    let edition = this.finder.check({ ...draft, id: options.id });
+    const { name } = checked(edition).workflow;
+    const namesakes = await this.store.find('name', name);
+    // A new version keeps the id that an earlier one was given, since callers and schedules hold it.
+    const earlier = choose(
+      name,
+      namesakes.filter(({ origin }) => origin === 'api'),
+    );
+    if (earlier && options.id === undefined && edition.id === idFromName(name) && name !== 'workflow') {
+      edition = this.finder.check({ ...draft, id: earlier.id });
+    }
+    const updatedAt = Math.max(draft.updatedAt, ...namesakes.map((row) => row.updatedAt + 1));
+    await this.store.save({ ...rowOf(edition), updatedAt }, edition.source);
+    return { id: edition.id, name, version: checked(edition).version };
+  }
+
+  async list({ limit = 100, offset = 0 } = {}): Promise<{ items: WorkflowSummary[]; total: number }> {
+    if (this.store) {
+      const { items, total } = await this.store.list(limit, offset);
+      return { items: items.map(summaryOf), total };
+    }
+    await this.folder?.scan();
+    const all = (this.folder?.editions() ?? []).sort((a, b) => a.name.localeCompare(b.name));
+    return { items: all.slice(offset, offset + limit).map(summaryOf), total: all.length };
+  }
+
+  async get(idOrName: string): Promise<WorkflowSummary & { version: string; source: string; workflow: Workflow }> {
+    const edition = await this.finder.find(idOrName);
+    const { workflow, version } = checked(edition);
+    return { ...summaryOf(edition), version, source: edition.source, workflow };
+  }
+
+  async remove(idOrName: string): Promise<void> {
+    const { origin, id, name, path } = await this.finder.find(idOrName);
+    if (origin === 'api') return this.store?.remove({ origin, id, path });
+    const message = `"${name}" is the file ${path} in the workflows folder. Delete that file to remove it.`;
+    throw new BraidError('WORKFLOW_IS_A_FILE', message, { kind: 'conflict' });
+  }
+
+  /** Registers the folder's workflow files, and unregisters those that are gone. */
+  async sync(): Promise<void> {
+    if (!this.folder) return;
+    await this.folder.scan();
+    await (this.publisher ??= new Publisher(this.folder, this.store, this.log)).publish();
+  }
+
+  /** Syncs until the returned function is called. It polls, as change events miss network and container mounts. */
+  watch(): () => void {
+    let timer: NodeJS.Timeout | undefined;
+    const schedule = (ms: number): void => {
+      timer = setTimeout(() => void syncOnce(), Math.max(SHORTEST_PAUSE_MS, ms)).unref();
+    };
+    const syncOnce = async (): Promise<void> => {
+      const startedAt = performance.now();
+      await this.sync().catch((error: unknown) => {
+        if (timer) this.log?.warn({ error: messageOf(error) }, 'The workflows folder could not be synced.');
+      });
+      if (timer) schedule(Math.min(60_000, PAUSE_PER_SCAN * (performance.now() - startedAt)));
+    };
+    if (this.folder) schedule(0);
+    return () => {
+      clearTimeout(timer);
+      timer = undefined;
+    };
+  }
+}

@@ -1,0 +1,66 @@
+// Reads files without leaving a folder. The calls are synchronous: each takes microseconds, and every run start makes them.
+import { closeSync, lstatSync, openSync, readSync, realpathSync, statSync, type Stats } from 'node:fs';
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { outsideFolder } from './targets.js';
+
+function attempt<Result>(call: () => Result): Result | undefined {
+  try {
+    return call();
+  } catch {
+    return undefined;
+  }
+}
+
+function within(root: string, path: string): string | undefined {
+  const inner = relative(root, path);
+  return inner === '..' || inner.startsWith(`..${sep}`) || isAbsolute(inner) ? undefined : inner.replaceAll(sep, '/');
+}
+
+export interface FoundFile {
+  realPath: string;
+  stats: Stats;
+}
+
+export class FolderFiles {
+  readonly root: string;
+
+  constructor(folder: string) {
+    this.root = resolve(folder);
+  }
+
+  /** Turns an absolute path into one from the top of the folder. */
+  pathFromTop(absolute: string): string {
+    const path = within(this.root, absolute) ?? within(this.realRoot(), absolute);
+    if (path === undefined) throw outsideFolder(absolute);
+    return path;
+  }
+
+  /** A link that leads outside is refused in the same way whether or not anything is there. */
+  find(path: string): FoundFile | undefined {
+    const root = this.realRoot();
+    const wanted = join(root, path);
+    let nearest = wanted;
+    while (nearest !== root && !attempt(() => lstatSync(nearest, { throwIfNoEntry: false })))
+      nearest = dirname(nearest);
+    if (nearest === root) return undefined;
+    const realPath = attempt(() => realpathSync.native(nearest));
+    if (realPath === undefined || within(root, realPath) === undefined) throw outsideFolder(path);
+    const stats = nearest === wanted ? attempt(() => statSync(realPath)) : undefined;
+    return stats?.isFile() ? { realPath, stats } : undefined;
+  }
+
+  /** Looked up each time, since a deployment may switch a link to the folder. */
+  private realRoot(): string {
+    return attempt(() => realpathSync.native(this.root)) ?? this.root;
+  }
+}
+
+export function readStart({ realPath, stats }: FoundFile, bytes: number): string {
+  const buffer = Buffer.allocUnsafe(Math.min(stats.size, bytes));
+  const descriptor = openSync(realPath, 'r');
+  try {
+    return buffer.toString('utf8', 0, readSync(descriptor, buffer));
+  } finally {
+    closeSync(descriptor);
+  }
+}
