@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/global-setup.ts',
     // Generous, so that a busy machine slows the tests down but never fails them.
     testTimeout: 120_000,
     hookTimeout: 120_000,

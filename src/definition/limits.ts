@@ -54,3 +54,12 @@ export function checkedSize(value: unknown, what: string, ceiling: number = LIMI
   measure(value, 1);
   return size;
 }
+
+export function fitsLimit(value: unknown): boolean {
+  try {
+    checkedSize(value, 'The value');
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -20,7 +20,9 @@ export function isContext(value: Json | undefined): value is Context {
 export function toContext(value: Json | undefined): Context {
   if (isContext(value)) return value;
   if (isObject(value)) return { ...value, history: [] };
-  return { history: value === undefined || value === null || value === '' ? [] : [{ role: 'user', content: asText(value) }] };
+  return {
+    history: value === undefined || value === null || value === '' ? [] : [{ role: 'user', content: asText(value) }],
+  };
 }
 
 export function withTurn(context: Context, role: string, content: string): Context {
@@ -36,9 +38,12 @@ function bytesOf(value: Json): number {
 /** The longest start of a message that takes at most `room` bytes in a list, if any of it fits. */
 function shortened(message: Message, room: number): Message | undefined {
   const text = asText(message['content'] ?? '');
-  const cutAt = (length: number): Message => ({ role: message.role, content: `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…` });
+  const cutAt = (length: number): Message => ({
+    role: message.role,
+    content: `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…`,
+  });
   let fits = 0;
-  for (let over = Math.min(text.length, room) + 1; over - fits > 1; ) {
+  for (let over = Math.min(text.length, room) + 1; over - fits > 1;) {
     const middle = (fits + over) >> 1;
     if (bytesOf(cutAt(middle)) + 1 <= room) fits = middle;
     else over = middle;
@@ -84,6 +89,10 @@ export function fitContext(context: Context, maxBytes: number): { context: Conte
 
   const inOrder = [...kept].sort(([a], [b]) => a - b);
   const whole = inOrder.filter(([index, message]) => message === history[index]).length;
-  const part = (isOlder: boolean): Message[] => inOrder.filter(([index]) => index < oldest === isOlder).map(([, message]) => message);
-  return { context: { ...frame, history: [...part(true), note(history.length - whole), ...part(false)] }, truncated: true };
+  const part = (isOlder: boolean): Message[] =>
+    inOrder.filter(([index]) => index < oldest === isOlder).map(([, message]) => message);
+  return {
+    context: { ...frame, history: [...part(true), note(history.length - whole), ...part(false)] },
+    truncated: true,
+  };
 }

@@ -30,8 +30,8 @@ export interface EffectContext {
   readonly attempt: number;
   readonly log: Log;
   readonly run: EffectRun;
-  /** Counts towards the run's `cost` view and its budget, even if the node then fails. */
-  readonly addCost: (spend: Spend) => void;
+  /** Dollars, or a `Spend`. Counts towards the run's `cost` view and its budget, even if the node then fails. */
+  readonly addCost: (spend: Spend | number) => void;
 }
 
 export interface EffectNode<

@@ -15,7 +15,10 @@ function recordFor({ run, task }: Underway): RunRecord {
   const read = new Set(task.needs.map((need) => need.task));
   const tasks = Object.entries(run.record.tasks)
     .filter(([id]) => read.has(id) || task.repeat)
-    .map(([id, state]) => [id, { ...state, trace: undefined, ...(!read.has(id) && { output: undefined, collected: undefined }) }]);
+    .map(([id, state]) => [
+      id,
+      { ...state, trace: undefined, ...(!read.has(id) && { output: undefined, collected: undefined }) },
+    ]);
   return { ...run.record, output: null, carried: undefined, tasks: Object.fromEntries(tasks) as RunRecord['tasks'] };
 }
 
@@ -27,7 +30,12 @@ export async function handOver(underway: Underway): Promise<Outcome> {
   const unfollow = mostlyWaits ? stop.follow(run.failing) : undefined;
   const id = childId(run.request.id, `${task.id} task`);
   const job = { id, request: run.request, record: recordFor(underway), task, state };
-  const pending = (run.host.history as History).handOver({ ...job, state: { ...state, trace: { ...underway.trace } } }, run.program, stop);
+  const pending = (run.host.history as History).handOver(
+    { ...job, state: { ...state, trace: { ...underway.trace } } },
+    run.program,
+    stop,
+  );
+  // Stands until the task's own state comes back, which it never does from a terminated workflow.
   underway.trace.uncertain = true;
   const result = await pending;
   unfollow?.();

@@ -43,7 +43,8 @@ export interface TaskJob {
 }
 
 export interface TaskJobResult {
-  state: TaskState;
+  /** Absent if the workflow was terminated. */
+  state?: TaskState;
   outcome: Outcome;
 }
 
@@ -85,8 +86,13 @@ export interface Host {
   woken(name: string, stop: Stop): Promise<Json | undefined>;
   /** Present where history is limited, and work must be moved out of a long one. */
   readonly history?: History;
-  /** Told of each change to the record. */
+  /** Told when a task that takes time starts, makes progress or ends. */
   changed?(): void;
+}
+
+/** As much of a host as calling workflows takes. */
+export interface LaneHost extends Pick<Host, 'express' | 'sleep' | 'child' | 'detach'> {
+  services: Pick<Services, 'advanceLane' | 'pin'>;
 }
 
 export interface History {

@@ -28,7 +28,13 @@ export function newRecord({ request, program }: RunStart, now: number): RunRecor
 }
 
 /** Runs a workflow to its end. `record` is kept current throughout, and is in the store before this resolves. */
-export async function interpret(host: Host, nodes: InlineNodes, start: RunStart, record: RunRecord, stop: Stop): Promise<void> {
+export async function interpret(
+  host: Host,
+  nodes: InlineNodes,
+  start: RunStart,
+  record: RunRecord,
+  stop: Stop,
+): Promise<void> {
   const run = new RunState(host, nodes, start, record);
   const earlier = await host.services.openRun(start.request, start.program);
   try {
@@ -47,7 +53,10 @@ export async function interpret(host: Host, nodes: InlineNodes, start: RunStart,
 function continueFrom(record: RunRecord, earlier: RunRecord): void {
   if (earlier.lost) {
     record.lost = true;
-    throw new BraidError('RETRY_IMPOSSIBLE', 'What the earlier run did is not known, so a retry could repeat its calls.');
+    throw new BraidError(
+      'RETRY_IMPOSSIBLE',
+      'What the earlier run did is not known, so a retry could repeat its calls.',
+    );
   }
   record.first = earlier.first;
   const started = Object.entries(earlier.tasks).filter(([, state]) => state.trace);
@@ -63,6 +72,9 @@ async function runPhases(run: RunState, outer: Stop): Promise<void> {
 
   const failure = failureOf(run, main.failed);
   if (stop.reason) {
+    // Temporal runs the last step again when a cancellation crosses it. Callers may have seen the first ending by then.
+    const closed = await host.services.closedRecord(run.request.id);
+    if (closed) return void Object.assign(record, closed);
     const error = { ...stop.reason.error, ...(failure && { cause: failure }) };
     end(run, stop.reason.status === 'timeout' ? 'timeout' : 'cancelled', error);
   } else if (failure) {
@@ -78,7 +90,10 @@ async function runPhases(run: RunState, outer: Stop): Promise<void> {
 }
 
 async function cleanUp(run: RunState, ordinary: Task[]): Promise<void> {
-  const cleanup = new Phase(run, run.workflow.tasks.filter((task) => task.cleanup));
+  const cleanup = new Phase(
+    run,
+    run.workflow.tasks.filter((task) => task.cleanup),
+  );
   await cleanup.settleAll(new Stop());
   const failure = failureOf(run, cleanup.failed);
   if (run.record.status !== 'completed') {

@@ -31,15 +31,19 @@ export interface NodeContext {
 }
 
 /** Runs inside the interpreter, and again on every replay: no I/O, clock or chance. Fails by throwing a `BraidError`. */
-export interface PureNode<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType>
-  extends NodeContract<Input, Output> {
+export interface PureNode<
+  Input extends z.ZodType = z.ZodType,
+  Output extends z.ZodType = z.ZodType,
+> extends NodeContract<Input, Output> {
   kind: 'pure';
   run(input: z.output<Input>, context: NodeContext): z.output<Output> | Promise<z.output<Output>>;
 }
 
 /** Workflow code over `context.run.host`. It must end soon after `context.stop` is triggered. */
-export interface ControlNode<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType>
-  extends NodeContract<Input, Output> {
+export interface ControlNode<
+  Input extends z.ZodType = z.ZodType,
+  Output extends z.ZodType = z.ZodType,
+> extends NodeContract<Input, Output> {
   kind: 'control';
   /** The most history events that it adds for this unchecked input. Default: 12. */
   historyEvents?(input: JsonObject): number;

@@ -57,7 +57,7 @@ export class Phase {
       this.failed.push(task);
       if (!task.cleanup) run.failing.trigger(CANCELLED);
     }
-    run.host.changed?.();
+    if (state.durationMs) run.host.changed?.();
   }
 
   private stopOf(task: Task): Stop {

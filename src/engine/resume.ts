@@ -14,7 +14,9 @@ export function wasUndone(earlier: TaskState): boolean {
 
 /** An undo that may have half happened. Neither keeping the task's result nor repeating it would be safe. */
 export function hasUnfinishedUndo({ undo }: TaskState): boolean {
-  return undo !== undefined && undo.status !== 'success' && Boolean(undo.trace?.uncertain ?? undo.childRunId ?? undo.batch);
+  return (
+    undo !== undefined && undo.status !== 'success' && Boolean(undo.trace?.uncertain ?? undo.childRunId ?? undo.batch)
+  );
 }
 
 export function canReuse(earlier: TaskState, fingerprint: string): boolean {

@@ -8,7 +8,7 @@ import type { Call, Program, Workflow } from '../definition/workflow.js';
 import type { Caller, Host } from './host.js';
 import type { InlineNode } from './node.js';
 import type { Budget, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
-import { scopeOf, type ScopeFacts } from './scope.js';
+import { callbackTasksOf, scopeOf, type ScopeFacts } from './scope.js';
 import { Slots } from './slots.js';
 import { Stop } from './stop.js';
 
@@ -58,7 +58,7 @@ export class RunState implements ScopeFacts {
   }
 
   callbackTasks(): string[] {
-    return this.workflow.tasks.filter(({ uses }) => this.nodes.get(uses)?.hasCallback).map(({ id }) => id);
+    return callbackTasksOf(this.workflow, this.nodes);
   }
 
   asCaller(): Caller {
@@ -104,7 +104,9 @@ export class RunState implements ScopeFacts {
   /** Counts bytes against the run's limit; a negative number gives them back. */
   hold(bytes: number): void {
     if (bytes > 0 && this.heldBytes + bytes > LIMITS.runBytes) {
-      throw limitError(`The values that this run holds and has in flight are over the limit, ${inMib(LIMITS.runBytes)}.`);
+      throw limitError(
+        `The values that this run holds and has in flight are over the limit, ${inMib(LIMITS.runBytes)}.`,
+      );
     }
     this.heldBytes += bytes;
   }

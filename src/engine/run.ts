@@ -134,3 +134,11 @@ export function costOfRun(record: RunRecord): Cost | undefined {
 export function isIncomplete(record: RunRecord): boolean {
   return Object.values(record.tasks).some((state) => state.incomplete);
 }
+
+/** All that the views need. */
+export function withoutValues(record: RunRecord): RunRecord {
+  const lighten = ({ output: _output, collected: _collected, trace: _trace, undo, ...state }: TaskState): TaskState =>
+    undo ? { ...state, undo: lighten(undo) } : state;
+  const tasks = Object.entries(record.tasks).map(([id, state]) => [id, lighten(state)] as const);
+  return { ...record, output: null, carried: undefined, tasks: Object.fromEntries(tasks) };
+}

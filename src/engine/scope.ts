@@ -1,6 +1,8 @@
+import type { NodeContract } from '../definition/contract.js';
 import { BraidError } from '../definition/errors.js';
 import type { Scope, TaskView } from '../definition/expression/render.js';
 import { own, type JsonObject } from '../definition/json.js';
+import type { Workflow } from '../definition/workflow.js';
 import { callbackToken } from './ids.js';
 import type { RunRecord, RunRequest, TaskState } from './run.js';
 
@@ -10,6 +12,10 @@ export interface ScopeFacts {
   inputs: JsonObject;
   /** The tasks that can be answered at a callback URL. */
   callbackTasks(): string[];
+}
+
+export function callbackTasksOf(workflow: Workflow, nodes: ReadonlyMap<string, NodeContract>): string[] {
+  return workflow.tasks.filter(({ uses }) => nodes.get(uses)?.hasCallback).map(({ id }) => id);
 }
 
 /** Reading an output that was left out fails with the reason, where a missing one might pass for `null`. */

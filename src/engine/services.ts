@@ -43,6 +43,8 @@ export interface Claim {
   origin: string;
   continues: boolean;
   claimedAt: number;
+  /** The lane had this item before it asked. */
+  isRepeat: boolean;
 }
 
 /** With neither `claim` nor `waitMs`, the lane is done. */
@@ -84,7 +86,9 @@ export interface Wait {
 export interface Services {
   /** Returns the record of the run that this one continues. */
   openRun(request: RunRequest, program: Program): Promise<RunRecord | null>;
+  /** The first record to be saved stands. */
   closeRun(id: string, record: RunRecord): Promise<void>;
+  closedRecord(id: string): Promise<RunRecord | null>;
   /** For a child that ended with no record in its result. `null` if it never started. */
   recoverRecord(id: string): Promise<RunRecord | null>;
   pin(target: string, from: { path?: string }): Promise<{ program: Program } | { error: ErrorInfo }>;
@@ -103,6 +107,7 @@ export interface Services {
 export const SERVICE_NAMES = [
   'openRun',
   'closeRun',
+  'closedRecord',
   'recoverRecord',
   'pin',
   'openBatch',

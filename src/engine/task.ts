@@ -12,7 +12,13 @@ import { withTimeout } from './timeout.js';
 import { runTurns } from './turns.js';
 
 /** Runs a task whose dependencies allow it, and settles its `state`. It never rejects. */
-export async function runTask(run: RunState, task: Task, state: TaskState, stop: Stop, earlier?: TaskState): Promise<void> {
+export async function runTask(
+  run: RunState,
+  task: Task,
+  state: TaskState,
+  stop: Stop,
+  earlier?: TaskState,
+): Promise<void> {
   const node = run.nodes.get(task.uses);
   const seat = new Seat(node?.kind === 'pure' || node?.waits ? undefined : run.slots);
   const unfollow = node?.waits ? stop.follow(run.failing) : undefined;
@@ -28,7 +34,14 @@ export async function runTask(run: RunState, task: Task, state: TaskState, stop:
   if (state.startedAt !== undefined) state.durationMs ??= run.host.now() - state.startedAt;
 }
 
-async function start(run: RunState, task: Task, state: TaskState, seat: Seat, outer: Stop, earlier?: TaskState): Promise<void> {
+async function start(
+  run: RunState,
+  task: Task,
+  state: TaskState,
+  seat: Seat,
+  outer: Stop,
+  earlier?: TaskState,
+): Promise<void> {
   while (run.needsBreath) await run.breathe();
   state.status = 'running';
   state.startedAt = run.host.now();
@@ -42,8 +55,8 @@ async function start(run: RunState, task: Task, state: TaskState, seat: Seat, ou
   }
 
   const { trace, collected } = startingPoint(run, task, fingerprint, isPure ? undefined : earlier);
-  Object.assign(state, { trace, collected, kept: trace.continues && earlier?.kept });
-  run.host.changed?.();
+  Object.assign(state, { trace, collected, kept: (isPure || trace.continues) && earlier?.kept });
+  if (!isPure) run.host.changed?.();
   const limit = { ms: task.timeoutMs, subject: 'The task', source: `timeout of ${task.id}` };
   const [outcome, stop] = await withTimeout(run.host, limit, outer, async (inner) => {
     const underway = { run, task, state, trace, seat, stop: inner };

@@ -47,7 +47,10 @@ export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
 /** Makes an earlier run's undo again, with the task as that run left it. */
 export async function finishUndo(run: RunState, task: Task, earlier: TaskState): Promise<void> {
   if (!task.undo) return;
-  const then = new RunState(run.host, run.nodes, run, { ...run.record, tasks: { ...run.record.tasks, [task.id]: earlier } });
+  const then = new RunState(run.host, run.nodes, run, {
+    ...run.record,
+    tasks: { ...run.record.tasks, [task.id]: earlier },
+  });
   then.inputs = run.inputs;
   await runUndo(then, task, task.undo, earlier);
 }

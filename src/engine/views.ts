@@ -54,7 +54,10 @@ export const viewSchema = z.object({
   unpriced: z.array(z.string()).optional().describe('`cost`: models with no known price, which the sums leave out.'),
   tasks: z.array(taskRecordSchema).optional().describe('`records`: every task, in file order.'),
   nodes: z.array(z.string()).optional().describe('`dag_info`: task ids.'),
-  edges: z.array(z.object({ from: z.string(), to: z.string() })).optional().describe('`dag_info`: dependencies.'),
+  edges: z
+    .array(z.object({ from: z.string(), to: z.string() }))
+    .optional()
+    .describe('`dag_info`: dependencies.'),
   waves: z.array(z.array(z.string())).optional().describe('`dag_info`: task ids by depth.'),
   active: z.int().optional().describe('`threads`: tasks that are running.'),
   queued: z.int().optional().describe('`threads`: tasks that have not started.'),

@@ -1,0 +1,104 @@
+import { sql } from 'kysely';
+import { Catalog } from '../catalog/catalog.js';
+import type { NodeContract } from '../definition/contract.js';
+import type { EffectNode, Log } from '../engine/effect.js';
+import type { View } from '../engine/views.js';
+import { effectNodes, nodeContracts } from '../nodes/effects.js';
+import { openStore } from '../store/store.js';
+import { Approvals } from './approvals.js';
+import { Batches } from './batches.js';
+import { Callbacks } from './callbacks.js';
+import type { Core } from './core.js';
+import { Events } from './events.js';
+import { Inspector } from './inspector.js';
+import { Launcher, type RunPlan } from './launcher.js';
+import type { BraidOptions } from './options.js';
+import { dataConverterOver } from './payloads.js';
+import { Records } from './records.js';
+import { Runs, type Starting } from './runs.js';
+import type { Run } from './shapes.js';
+import { TemporalLink } from './temporal.js';
+import { Tools } from './tools.js';
+
+const ignore = (): void => undefined;
+const SILENT: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+
+/** Every operation, over Temporal and the store. It keeps no state, so any number can run. */
+export class Braid {
+  readonly workflows: Catalog;
+  readonly launcher: Launcher;
+  readonly runs: Runs;
+  readonly inspector: Inspector;
+  readonly batches: Batches;
+  readonly approvals: Approvals;
+  readonly events: Events;
+  readonly callbacks: Callbacks;
+  readonly tools: Tools;
+  private stopWatching = ignore;
+
+  private constructor(
+    readonly core: Core,
+    readonly effects: readonly EffectNode[],
+    readonly nodes: readonly NodeContract[],
+  ) {
+    this.workflows = core.catalog;
+    this.launcher = new Launcher(core);
+    this.runs = new Runs(core, this.launcher);
+    this.inspector = new Inspector(core);
+    this.batches = new Batches(core);
+    this.approvals = new Approvals(core);
+    this.events = new Events(core);
+    this.callbacks = new Callbacks(core, this.approvals, this.events);
+    this.tools = new Tools(core, this.runs);
+  }
+
+  /** Opens and migrates the store, connects to Temporal, and registers the workflows folder. It starts no worker. */
+  static async connect(options: BraidOptions): Promise<Braid> {
+    const { log = SILENT, workflows: folder } = options;
+    const effects = effectNodes(options);
+    const nodes = nodeContracts(effects);
+    const store = await openStore(options.database, log);
+    const temporal = await TemporalLink.connect(options.temporal, dataConverterOver(store.largeValues)).catch(
+      async (error: unknown) => {
+        await store.close();
+        throw error;
+      },
+    );
+    const catalog = new Catalog({ nodes, store: store.workflows, folder, log });
+    const braid = new Braid(
+      { options, log, store, temporal, catalog, records: new Records(store, temporal) },
+      effects,
+      nodes,
+    );
+    if (folder !== undefined) {
+      await catalog.sync().catch(async (error: unknown) => {
+        await braid.close();
+        throw error;
+      });
+      braid.stopWatching = catalog.watch();
+    }
+    return braid;
+  }
+
+  start(options: RunPlan & Starting): Promise<Run> {
+    return this.runs.start(options);
+  }
+
+  inspect(runId: string, view: string): Promise<View> {
+    return this.inspector.view(runId, view);
+  }
+
+  /** Resolves if runs can start: the store and Temporal's namespace both answer. */
+  async checkHealth(): Promise<void> {
+    const { store, temporal } = this.core;
+    await sql`select 1`.execute(store.database.db);
+    await temporal.call((client) => client.workflowService.describeNamespace({ namespace: temporal.namespace }));
+  }
+
+  /** Stop any worker first. */
+  async close(): Promise<void> {
+    this.stopWatching();
+    await this.core.temporal.close();
+    await this.core.store.close();
+  }
+}

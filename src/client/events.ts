@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { parseInput } from '../definition/contract.js';
+import { BraidError } from '../definition/errors.js';
+import type { Json } from '../definition/json.js';
+import { checkedSize } from '../definition/limits.js';
+import { eventName } from '../nodes/wait-for-event.js';
+import type { Channel } from '../store/waits.js';
+import type { Core } from './core.js';
+
+const named = { input: z.object({ event: eventName }) };
+
+/** Events for `utils/wait_for_event`. */
+export class Events {
+  constructor(private readonly core: Core) {}
+
+  /** The event is kept until a task takes it. It goes to the newest retry of the run, and needs no worker to be up. */
+  async send(
+    runId: string,
+    event: string,
+    payload: Json = null,
+    { idempotencyKey }: { idempotencyKey?: string } = {},
+  ): Promise<{ run_id: string }> {
+    return this.deliver(runId, parseInput(named, { event }), payload, idempotencyKey);
+  }
+
+  deliver(runId: string, channel: Channel, payload: Json, idempotencyKey?: string): Promise<{ run_id: string }> {
+    const { store, records, temporal } = this.core;
+    checkedSize(payload, "The event's payload");
+    return store.idempotency.once(idempotencyKey, ['event', runId, channel, payload], async (token) => {
+      const first = await records.head(runId);
+      const head =
+        first.status === 'running' ? first : await records.settled((await store.runs.latest(first.origin)) ?? first);
+      if (head.status !== 'running')
+        throw new BraidError('RUN_ENDED', `The run has ended as ${head.status}, and takes no events.`, {
+          kind: 'conflict',
+        });
+      for (const wait of await store.waits.send(token, head.id, channel, payload))
+        await temporal.wake(wait.waiter, wait.id);
+      return { run_id: head.id };
+    });
+  }
+}

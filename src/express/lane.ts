@@ -1,0 +1,43 @@
+import type { Program } from '../definition/workflow.js';
+import type { LaneHost, LaneJob } from '../engine/host.js';
+import type { Claim, LaneOrder, LaneTurn } from '../engine/services.js';
+import type { Stop } from '../engine/stop.js';
+import { runLane } from '../nodes/batch/lane.js';
+import { unlessStopped, type Attempt } from './attempt.js';
+import { runExpress } from './run.js';
+
+/**
+ * Runs one lane of a batch, and its items, in this process. The lane needs no journal: the store knows its item.
+ * Resolves to false if it left early because `mustMove` said so.
+ */
+export function runExpressLane(
+  attempt: Attempt,
+  job: LaneJob,
+  program: Program,
+  stop: Stop,
+  mustMove: () => boolean,
+): Promise<boolean> {
+  const { store, services, launch } = attempt.setup;
+  let claim: Claim | undefined;
+  let isFirstOrder = true;
+  let resumed = false;
+
+  const advanceLane = async (turn: LaneTurn): Promise<LaneOrder> => {
+    const order =
+      (await attempt.patiently(() => store.batches.advance({ ...turn, lease: attempt.lease }))) ??
+      (await attempt.abandon());
+    claim = order.claim;
+    resumed = isFirstOrder && (claim?.isRepeat ?? false);
+    isFirstOrder = false;
+    return order;
+  };
+  const host: LaneHost = {
+    express: true,
+    services: { advanceLane, pin: (target, from) => attempt.patiently(() => services.pin(target, from)) },
+    sleep: (ms, interrupt) => unlessStopped<boolean>(attempt.timer(Date.now() + ms, interrupt), interrupt, false),
+    child: (start, interrupt) =>
+      runExpress(attempt, start, { startedAt: claim?.claimedAt ?? Date.now(), resumed, inline: true }, interrupt),
+    detach: (start) => attempt.patiently(() => launch(start)),
+  };
+  return runLane(host, job, program, stop, { mustMove });
+}

@@ -1,0 +1,17 @@
+export { Braid } from './client/braid.js';
+export type { RunPlan } from './client/launcher.js';
+export { optionsFromEnv, type BraidOptions, type TemporalOptions } from './client/options.js';
+export type { Approval, BatchState, Progress, Run, TaskDetail } from './client/shapes.js';
+export { BraidError, type ErrorInfo, type Problem } from './definition/errors.js';
+export type { Json, JsonObject } from './definition/json.js';
+export type { Spend } from './engine/cost.js';
+export {
+  defineNode,
+  NodeError,
+  type EffectContext,
+  type EffectNode,
+  type FailureTraits,
+  type Log,
+} from './engine/effect.js';
+export type { View } from './engine/views.js';
+export { z } from 'zod';

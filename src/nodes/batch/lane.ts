@@ -1,0 +1,84 @@
+import { parseInput } from '../../definition/contract.js';
+import { BraidError } from '../../definition/errors.js';
+import { isObject, type Json, type JsonObject } from '../../definition/json.js';
+import type { Program } from '../../definition/workflow.js';
+import type { LaneHost, LaneJob } from '../../engine/host.js';
+import { costOfRun, isIncomplete, type BatchCounts } from '../../engine/run.js';
+import type { Claim, ItemResult } from '../../engine/services.js';
+import type { Stop } from '../../engine/stop.js';
+import { callSubflow, refusedCall, type CallEnd } from '../subflow/call.js';
+import { subflowInput, type SubflowInput } from '../subflow/contract.js';
+
+const SUBFLOW_RULES = { input: subflowInput, formLike: true };
+
+function inputOf(item: Json, shared: JsonObject): SubflowInput {
+  if (shared['workflow_path'] !== undefined)
+    return { ...shared, async_execution: false, input_data: item } as SubflowInput;
+  if (!isObject(item)) {
+    throw new BraidError(
+      'INVALID_INPUT',
+      'An item must be an object with "workflow_path", unless the batch has a "workflow_path".',
+    );
+  }
+  const written = Object.entries(item).filter(([port, value]) => port !== 'id' && value !== null && value !== '');
+  return parseInput(SUBFLOW_RULES, { ...shared, ...Object.fromEntries(written) });
+}
+
+async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Claim, stop: Stop): Promise<ItemResult> {
+  const { index, item, origin, continues } = claim;
+  const site = {
+    host,
+    caller: job.caller,
+    program,
+    step: `${job.step} #${index}`,
+    origin,
+    continues,
+    stop,
+    isItem: true,
+  };
+  let end: CallEnd;
+  try {
+    end = await callSubflow(site, inputOf(item, job.shared));
+  } catch (thrown) {
+    end = refusedCall(thrown);
+  }
+  const {
+    outputs: { agent_context: _forModels, ...outputs },
+    succeeded,
+    record,
+  } = end;
+  return {
+    index,
+    succeeded,
+    incomplete: record !== undefined && isIncomplete(record),
+    retryable: record?.retryable ?? false,
+    cost: record && costOfRun(record),
+    outputs,
+  };
+}
+
+export interface LaneOptions {
+  /** Asked between items. When it says yes, the lane returns false and can be run again elsewhere. */
+  mustMove?(): boolean;
+  onCounts?(counts: BatchCounts): void;
+}
+
+/** Resolves to true once the lane has nothing more to do. All its state is in the store. */
+export async function runLane(
+  host: LaneHost,
+  job: LaneJob,
+  program: Program,
+  stop: Stop,
+  options: LaneOptions = {},
+): Promise<boolean> {
+  for (let finished: ItemResult | undefined; ;) {
+    const isMoving = !stop.reason && (options.mustMove?.() ?? false);
+    const turn = { batch: job.batch, lane: job.id, finished, wantsMore: !stop.reason && !isMoving };
+    const { claim, waitMs, counts } = await host.services.advanceLane(turn);
+    options.onCounts?.(counts);
+    finished = undefined;
+    if (claim) finished = await runItem(host, job, program, claim, stop);
+    else if (waitMs !== undefined) await host.sleep(waitMs, stop, `${job.step}: rate_per_second`);
+    else return !isMoving || stop.reason !== undefined;
+  }
+}

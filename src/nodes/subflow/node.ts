@@ -1,0 +1,36 @@
+import type { ErrorInfo } from '../../definition/errors.js';
+import { defineControl } from '../../engine/node.js';
+import { costOfRun, isIncomplete, TERMINATED } from '../../engine/run.js';
+import { callSubflow } from './call.js';
+import { subflowInput, subflowOutput } from './contract.js';
+import { refusedOutputs } from './outputs.js';
+
+const CODES: Record<string, string> = { timeout: 'SUBFLOW_TIMEOUT', cancelled: 'SUBFLOW_CANCELLED' };
+
+export const subflow = defineControl({
+  type: 'tools/subflow',
+  description: 'Runs another workflow as a child, and gives its result.',
+  formLike: true,
+  input: subflowInput,
+  output: subflowOutput,
+  targets: ({ workflow_path: target }) => (typeof target === 'string' && target !== '' ? [target] : []),
+  outputOnRefusal: refusedOutputs,
+  async run(input, { run, step, key, continues, stop, note }) {
+    const onStart = (childRunId: string): void => note({ childRunId });
+    const site = { host: run.host, caller: run.asCaller(), program: run.program, step, origin: key, continues, stop };
+    const { outputs: output, succeeded, record } = await callSubflow({ ...site, isItem: false, onStart }, input);
+    const cost = record && costOfRun(record);
+    if (record && isIncomplete(record)) note({ incomplete: true });
+    if (succeeded) return { output, cost };
+
+    const cause = output['cause'] as ErrorInfo;
+    const error = {
+      code: CODES[output['status'] as string] ?? 'SUBFLOW_FAILED',
+      message: output['error'] as string,
+      ...(record && { run_id: output['run_id'] as string }),
+      cause,
+    };
+    // A terminated child had no chance to undo what it did.
+    return { output, cost, error, transient: record?.retryable, uncertain: cause.code === TERMINATED.code };
+  },
+});

@@ -1,0 +1,80 @@
+import type { Json } from '../definition/json.js';
+import type { Claim, ItemResult, LaneOrder, LaneTurn } from '../engine/services.js';
+import { originOf } from './batch-opening.js';
+import { admit, countResult, countsOf, type Progress } from './batch-progress.js';
+import { chunksOf, type Db } from './database.js';
+import type { BatchItemRow, BatchResultRow } from './tables.js';
+
+export async function saveResults(trx: Db, batch: string, progress: Progress, results: ItemResult[]): Promise<void> {
+  const rows = results.map(({ index, succeeded, incomplete, outputs }): BatchResultRow => ({
+    batch,
+    position: index,
+    status: outputs['status'] as string,
+    succeeded: Number(succeeded),
+    incomplete: Number(incomplete),
+    outputs: JSON.stringify(outputs),
+  }));
+  for (const row of rows) progress.resultBytes += row.outputs.length;
+  for (const chunk of chunksOf(rows)) await trx.insertInto('batch_results').values(chunk).execute();
+}
+
+function claimOf(row: BatchItemRow, claimedAt: number, isRepeat: boolean): Claim {
+  return {
+    index: row.position,
+    item: JSON.parse(row.item) as Json,
+    origin: originOf(row),
+    continues: row.origin !== null,
+    claimedAt,
+    isRepeat,
+  };
+}
+
+/**
+ * Saves the lanes' results and gives each its next order, changing `progress` to match.
+ * A lane that asks again after a crash gets the item that it already has.
+ */
+export async function advanceLanes(
+  trx: Db,
+  batch: string,
+  progress: Progress,
+  turns: LaneTurn[],
+): Promise<LaneOrder[]> {
+  const now = Date.now();
+  const results = turns.flatMap(({ lane, finished }) =>
+    finished && countResult(progress, lane, finished) ? [finished] : [],
+  );
+  await saveResults(trx, batch, progress, results);
+
+  const items = trx.selectFrom('batch_items').selectAll().where('batch', '=', batch);
+  const waits = new Map<string, number | undefined>();
+  const rows = new Map<string, BatchItemRow>();
+  for (const { lane, wantsMore } of turns) {
+    const position = progress.lanes[lane]?.position;
+    if (position !== undefined) rows.set(lane, await items.where('position', '=', position).executeTakeFirstOrThrow());
+    else if (!waits.has(lane)) waits.set(lane, admit(progress, lane, wantsMore, now));
+  }
+
+  const claiming = [...waits.keys()].filter((lane) => waits.get(lane) === 0);
+  if (claiming.length > 0) {
+    const next = await items
+      .where('position', '>=', progress.next)
+      .where('reuses', 'is', null)
+      .orderBy('position')
+      .limit(claiming.length)
+      .execute();
+    next.forEach((row, index) => {
+      const lane = claiming[index] as string;
+      progress.lanes[lane] = { position: row.position, at: now };
+      progress.next = row.position + 1;
+      rows.set(lane, row);
+    });
+  }
+
+  const counts = countsOf(progress);
+  return turns.map(({ lane }) => {
+    const row = rows.get(lane);
+    return row
+      ? { claim: claimOf(row, progress.lanes[lane]?.at ?? now, !waits.has(lane)), counts }
+      : { waitMs: waits.get(lane), counts };
+  });
+}

@@ -1,0 +1,83 @@
+import {
+  Kysely,
+  PostgresDialect,
+  PostgresQueryCompiler,
+  SqliteDialect,
+  SqliteDriver,
+  CompiledQuery,
+  type DatabaseConnection,
+  type Dialect,
+  type SelectQueryBuilder,
+  type SqliteDialectConfig,
+} from 'kysely';
+import { LRUCache } from 'lru-cache';
+import type { Log } from '../engine/effect.js';
+import type { Tables } from './tables.js';
+
+export type Db = Kysely<Tables>;
+
+export interface Database {
+  db: Db;
+  isPostgres: boolean;
+  /** Locks the selected rows until the transaction ends. A SQLite transaction already holds the one write lock. */
+  lock<Schema, Table extends keyof Schema, Row>(
+    query: SelectQueryBuilder<Schema, Table, Row>,
+  ): SelectQueryBuilder<Schema, Table, Row>;
+}
+
+async function sqliteDialect(file: string): Promise<Dialect> {
+  const { default: Sqlite } = await import('better-sqlite3');
+  const database = new Sqlite(file, { timeout: 30_000 });
+  database.pragma('journal_mode = WAL');
+  // Each commit reaches the disk: a step that was recorded must outlast a power cut.
+  database.pragma('synchronous = FULL');
+  const statements = new LRUCache<string, ReturnType<typeof database.prepare<unknown[]>>>({
+    max: 500,
+    memoMethod: (sql) => database.prepare(sql),
+  });
+  const config: SqliteDialectConfig = {
+    database: { prepare: (sql) => statements.memo(sql), close: () => database.close() },
+  };
+
+  class WritersQueue extends SqliteDriver {
+    // A deferred transaction fails at once, with no wait, when another process has written since it first read.
+    override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+      await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+    }
+  }
+  return Object.assign(new SqliteDialect(config), { createDriver: () => new WritersQueue(config) });
+}
+
+async function postgresDialect(connectionString: string, log?: Log): Promise<Dialect> {
+  const { Pool } = await import('pg');
+  const pool = new Pool({
+    connectionString,
+    connectionTimeoutMillis: 5000,
+    keepAlive: true,
+    // A process that freezes inside a transaction must not hold its locks against its successor.
+    idle_in_transaction_session_timeout: 30_000,
+  });
+  // With no listener, a connection that the server drops would end the process. The query that used it fails anyway.
+  pool.on('error', (error) => log?.warn({ error: error.message }, 'Lost an idle connection to Postgres'));
+  pool.on('connect', (client) => client.on('error', () => undefined));
+
+  class WithoutNul extends PostgresQueryCompiler {
+    // Postgres refuses NUL in text, and a write that can never succeed would leave its run stuck. JSON has none.
+    protected override addParameter(value: unknown): void {
+      super.addParameter(typeof value === 'string' ? value.replaceAll('\0', '\uFFFD') : value);
+    }
+  }
+  return Object.assign(new PostgresDialect({ pool }), { createQueryCompiler: () => new WithoutNul() });
+}
+
+/** `location` is a `postgres://` URL, or the path of a SQLite file. */
+export async function openDatabase(location: string, log?: Log): Promise<Database> {
+  const isPostgres = /^postgres(ql)?:\/\//.test(location);
+  const dialect = await (isPostgres ? postgresDialect(location, log) : sqliteDialect(location));
+  return { db: new Kysely<Tables>({ dialect }), isPostgres, lock: (query) => (isPostgres ? query.forUpdate() : query) };
+}
+
+/** Both databases limit the parameters of one statement. */
+export function* chunksOf<Row>(rows: readonly Row[], size = 1000): Generator<Row[]> {
+  for (let start = 0; start < rows.length; start += size) yield rows.slice(start, start + size);
+}

@@ -1,0 +1,55 @@
+import type { Kysely } from 'kysely';
+import type { Log } from '../engine/effect.js';
+import { BatchStore } from './batches.js';
+import { openDatabase, type Database } from './database.js';
+import { GroupCommit } from './group-commit.js';
+import { IdempotencyStore } from './idempotency.js';
+import { JournalStore } from './journal.js';
+import { LargeValueStore } from './large-values.js';
+import { migrate } from './migrations.js';
+import { RunList } from './run-list.js';
+import { RunStore } from './runs.js';
+import { SpendStore } from './spend.js';
+import { WaitStore } from './waits.js';
+import { WorkflowStore, type WorkflowTables } from './workflows.js';
+
+/** What Temporal cannot hold, in SQLite or Postgres. */
+export interface Store {
+  database: Database;
+  workflows: WorkflowStore;
+  runs: RunStore;
+  runList: RunList;
+  batches: BatchStore;
+  waits: WaitStore;
+  journal: JournalStore;
+  largeValues: LargeValueStore;
+  spend: SpendStore;
+  idempotency: IdempotencyStore;
+  close(): Promise<void>;
+}
+
+/** `location` is a `postgres://` URL, or the path of a SQLite file. */
+export async function openStore(location: string, log?: Log): Promise<Store> {
+  const database = await openDatabase(location, log);
+  const { db } = database;
+  try {
+    await migrate(database);
+  } catch (error) {
+    await db.destroy();
+    throw error;
+  }
+  const commits = new GroupCommit(db);
+  return {
+    database,
+    workflows: new WorkflowStore(db as unknown as Kysely<WorkflowTables>),
+    runs: new RunStore(db, commits),
+    runList: new RunList(db),
+    batches: new BatchStore(database, commits),
+    waits: new WaitStore(database),
+    journal: new JournalStore(database, commits),
+    largeValues: new LargeValueStore(db, commits),
+    spend: new SpendStore(db),
+    idempotency: new IdempotencyStore(db),
+    close: () => db.destroy(),
+  };
+}

@@ -1,0 +1,80 @@
+// What clients, workers and workflow code agree on. Open runs depend on every name here.
+import { ApplicationFailure, defineQuery, defineSignal } from '@temporalio/workflow';
+import type { ErrorInfo } from '../definition/errors.js';
+import type { Json } from '../definition/json.js';
+import { rootOf } from '../definition/pins.js';
+import type { Program } from '../definition/workflow.js';
+import type { LaneJob } from '../engine/host.js';
+import type { RunRecord, RunRequest, RunStart } from '../engine/run.js';
+
+export const wakeSignal = defineSignal<[name: string, value: Json]>('wake');
+export const recordQuery = defineQuery<RunRecord, [detail: 'whole' | 'without values']>('record');
+
+export const EXPRESS_RUN = 'express run';
+export const EXPRESS_LANE = 'express lane';
+
+/** How an express activity is called. */
+export interface ExpressRound {
+  /** From 0. A worker that dies after a cancellation is not replaced by Temporal, so the workflow calls again. */
+  round: number;
+  cancelled: boolean;
+  startedAt: number;
+}
+
+export interface ExpressActivities {
+  [EXPRESS_RUN]: (request: RunRequest, program: Program, round: ExpressRound) => Promise<RunRecord>;
+  [EXPRESS_LANE]: (job: LaneJob, program: Program, round: ExpressRound) => Promise<void>;
+}
+
+/** Effects of the nodes named `workspace/…` go to the worker that serves the run's workspace. */
+export function workspaceQueue(workspace: string): string {
+  return `braid-workspace-${workspace}`;
+}
+
+/** A run's Temporal workflow type is its workflow's name, so that Temporal UI lists it by that. */
+function workflowTypeOf(name: string): string {
+  const isTaken = /^(braid[A-Z]|__|default$)/.test(name) || name in Object.prototype;
+  return (isTaken ? `${name} (workflow)` : name).slice(0, 60);
+}
+
+/** Temporal UI reads summaries as Markdown, and users' text must stay text there. */
+export function plainSummary(text: string): string {
+  return text
+    .slice(0, 180)
+    .replace(/[\\`*[\]<>]/g, '\\$&')
+    .replace(/\s+/g, ' ');
+}
+
+export interface RunLaunch {
+  type: string;
+  options: { workflowId: string; args: [RunRequest, Program]; staticSummary: string; staticDetails?: string };
+}
+
+/** What starts a run, from a client or as a child. */
+export function launchOf({ request, program }: RunStart): RunLaunch {
+  const { name, description } = rootOf(program).workflow;
+  return {
+    type: workflowTypeOf(name),
+    options: {
+      workflowId: request.id,
+      // Apart, so that a large program is stored once however many runs carry it.
+      args: [request, program],
+      staticSummary: plainSummary(request.step ?? name),
+      staticDetails: description && plainSummary(description),
+    },
+  };
+}
+
+/** Makes an error show as a failure in Temporal, and carry `details` to whoever waits. */
+export function failureOf({ code, message }: ErrorInfo, details: unknown): ApplicationFailure {
+  // Large details go to the store, but a message does not, and a long one would leave the run stuck.
+  const failure = ApplicationFailure.nonRetryable(message.slice(0, 1000), code, details);
+  failure.stack = '';
+  return failure;
+}
+
+/** The `details` of `failureOf`, from the error that a waiter gets. */
+export function detailsOf<Details>(error: unknown): Details | undefined {
+  const cause = error instanceof Error ? error.cause : undefined;
+  return cause instanceof ApplicationFailure ? (cause.details?.[0] as Details | undefined) : undefined;
+}

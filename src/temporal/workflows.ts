@@ -1,0 +1,52 @@
+// Braid's Temporal workflows.
+import { CancelledFailure, continueAsNew, setCurrentDetails, setHandler } from '@temporalio/workflow';
+import { rootOf } from '../definition/pins.js';
+import type { Program } from '../definition/workflow.js';
+import { continueTask } from '../engine/handover.js';
+import type { LaneJob, TaskJob, TaskJobResult } from '../engine/host.js';
+import { interpret, newRecord } from '../engine/interpreter.js';
+import { withoutValues, type RunRecord, type RunRequest, type RunStart } from '../engine/run.js';
+import { runLane } from '../nodes/batch/lane.js';
+import { inlineNodes } from '../nodes/inline.js';
+import { TemporalHost } from './host.js';
+import { progressOf } from './progress.js';
+import { EXPRESS_RUN, failureOf, recordQuery } from './protocol.js';
+
+const LANE_HISTORY_EVENTS = 2000;
+
+async function interpretHere(host: TemporalHost, start: RunStart): Promise<RunRecord> {
+  const record = newRecord(start, host.now());
+  setHandler(recordQuery, (detail) => (detail === 'whole' ? record : withoutValues(record)));
+  host.changed = () => setCurrentDetails(progressOf(record));
+  await interpret(host, inlineNodes, start, record, host.stop);
+  host.changed();
+  return record;
+}
+
+/** Serves every workflow type that has no export of its own: a run's type is its workflow's name. */
+export default async function run(request: RunRequest, program: Program): Promise<RunRecord> {
+  const host = new TemporalHost();
+  const record = rootOf(program).workflow.express
+    ? await host.runExpress(EXPRESS_RUN, request, program, host.stop, 'all tasks')
+    : await interpretHere(host, { request, program });
+  if (!record.error) return record;
+  // Temporal accepts a cancellation only from a workflow that was asked for one.
+  throw record.status === 'cancelled' && host.stop.reason
+    ? new CancelledFailure(record.error.code)
+    : failureOf(record.error, record);
+}
+
+export async function braidTask(job: TaskJob, program: Program): Promise<TaskJobResult> {
+  const host = new TemporalHost();
+  const result = await continueTask(host, inlineNodes, job, program, host.stop);
+  if (result) return result;
+  return host.stop.reason
+    ? { state: job.state, outcome: { error: host.stop.reason.error } }
+    : continueAsNew(job, program);
+}
+
+export async function braidLane(job: LaneJob, program: Program): Promise<void> {
+  const host = new TemporalHost();
+  const mustMove = (): boolean => host.events > LANE_HISTORY_EVENTS;
+  if (!(await runLane(host, job, program, host.stop, { mustMove }))) await continueAsNew(job, program);
+}

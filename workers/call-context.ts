@@ -1,0 +1,59 @@
+import { addCost, costOf, type Cost, type Spend } from '../src/engine/cost.js';
+import type { EffectContext, EffectRun, Log } from '../src/engine/effect.js';
+import type { EffectCall } from '../src/engine/host.js';
+import type { Secrets } from '../src/engine/secrets.js';
+
+/** What a node's `run` is given. The signal and the log are made on first use, since most calls need neither. */
+export class CallContext implements EffectContext {
+  readonly idempotencyKey: string;
+  readonly attempt: number;
+  readonly run: EffectRun;
+  cost: Cost | undefined;
+  #controller: AbortController | undefined;
+  readonly #call: EffectCall;
+  readonly #log: Log;
+  readonly #secrets: Secrets;
+
+  constructor(call: EffectCall, log: Log, secrets: Secrets) {
+    this.idempotencyKey = call.key;
+    this.attempt = call.attempt;
+    this.run = call.run;
+    this.#call = call;
+    this.#log = log;
+    this.#secrets = secrets;
+  }
+
+  get signal(): AbortSignal {
+    return (this.#controller ??= new AbortController()).signal;
+  }
+
+  get log(): Log {
+    const ids = { run_id: this.run.id, task: this.#call.step, attempt: this.attempt };
+    const mask = <Value>(value: Value): Value => this.#secrets.mask(value, this.#call.secrets ?? []);
+    // As JSON first: masking cannot see into an error or a class.
+    const plain = (fields: object): object =>
+      JSON.parse(
+        JSON.stringify(fields, (_key, value: unknown) =>
+          value instanceof Error || typeof value === 'bigint' ? String(value) : value,
+        ),
+      ) as object;
+    const at =
+      (level: keyof Log) =>
+      (fields: object | string, message = '') =>
+        typeof fields === 'string'
+          ? this.#log[level](ids, mask(fields))
+          : this.#log[level]({ ...mask(plain(fields)), ...ids }, mask(message));
+    return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+  }
+
+  readonly addCost = (given: Spend | number): void => {
+    const spend = typeof given === 'number' ? { usd: given } : given;
+    if (spend.usd !== null && !(Number.isFinite(spend.usd) && spend.usd >= 0))
+      throw new RangeError('A cost must be a number of dollars, or null.');
+    this.cost = addCost(this.cost, costOf(spend.provider ?? this.#call.uses, spend));
+  };
+
+  abort(): void {
+    (this.#controller ??= new AbortController()).abort();
+  }
+}

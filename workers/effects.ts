@@ -1,0 +1,115 @@
+import { parseInput } from '../src/definition/contract.js';
+import { BraidError, messageOf, toErrorInfo } from '../src/definition/errors.js';
+import { isObject, type JsonObject } from '../src/definition/json.js';
+import { checkedSize } from '../src/definition/limits.js';
+import { NodeError, type EffectNode, type Log } from '../src/engine/effect.js';
+import { ABORTED, type EffectCall, type Outcome } from '../src/engine/host.js';
+import type { Secrets } from '../src/engine/secrets.js';
+import type { Stop } from '../src/engine/stop.js';
+import type { Budgets } from './budgets.js';
+import { CallContext } from './call-context.js';
+
+/** How long a node that is told to stop may take to say how far it got. */
+const ABORT_GRACE_MS = 500;
+const LONGEST_MESSAGE = 4000;
+
+const NOT_REPEATED: Outcome = {
+  error: {
+    code: 'WORKER_LOST',
+    message: 'A worker was lost while it may have been making this call, and "retry: never" forbids making it again.',
+  },
+  uncertain: true,
+};
+
+export interface EffectSetup {
+  nodes: readonly EffectNode[];
+  secrets: Secrets;
+  log: Log;
+  /** Absent on a worker with no store. */
+  budgets?: Budgets;
+}
+
+function failureOf(error: unknown): Outcome {
+  if (error instanceof NodeError) return { ...error.traits, error: toErrorInfo(error) };
+  if (error instanceof BraidError) return { error: toErrorInfo(error), transient: error.kind === 'unavailable' };
+  return { error: { code: 'NODE_ERROR', message: messageOf(error) }, transient: true, uncertain: true };
+}
+
+/** What a node gave, as the plain JSON that a replay would see. */
+function outputOf(node: EffectNode, given: unknown): Outcome {
+  try {
+    const parsed = node.output.safeParse(given ?? {});
+    const problem = parsed.error?.issues[0];
+    if (problem || !isObject(parsed.data)) {
+      throw new BraidError(
+        'INVALID_OUTPUT',
+        `The output of ${node.type} breaks its contract: ${problem ? `${problem.path.join('.')}: ${problem.message}` : 'it must be an object.'}`,
+      );
+    }
+    checkedSize(parsed.data, `The output of ${node.type}`);
+    return { output: JSON.parse(JSON.stringify(parsed.data)) as JsonObject };
+  } catch (error) {
+    // The call itself was made.
+    return { error: toErrorInfo(error), uncertain: true };
+  }
+}
+
+function untilAborted(pending: Promise<Outcome>, stop: Stop, context: CallContext): Promise<Outcome> {
+  return new Promise((resolve) => {
+    const unlisten = stop.onStop(() => {
+      context.abort();
+      setTimeout(resolve, ABORT_GRACE_MS, { ...ABORTED, uncertain: true }).unref();
+    });
+    void pending.then((outcome) => {
+      unlisten();
+      resolve(outcome);
+    });
+  });
+}
+
+/** Makes one attempt at an effect, for a Temporal activity or an express run. */
+export class EffectRunner {
+  private readonly nodes: Map<string, EffectNode>;
+
+  constructor(private readonly setup: EffectSetup) {
+    this.nodes = new Map(setup.nodes.map((node) => [node.type, node]));
+  }
+
+  /** Never rejects. `interrupted`: a worker that was lost may have begun this same attempt. */
+  async run(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome> {
+    if (stop.reason) return { ...ABORTED, uncertain: interrupted };
+    if (interrupted && call.once) return NOT_REPEATED;
+    const { secrets, budgets, log } = this.setup;
+    const context = new CallContext(call, log, secrets);
+    const { output, error, ...traits } = await untilAborted(this.attempt(call, context), stop, context);
+    if (context.cost) await budgets?.pay(call, context.cost);
+
+    const slots = call.secrets ?? [];
+    const outcome = { ...traits, output: secrets.mask(output, slots), cost: context.cost };
+    if (!error) return outcome;
+    const { code, message } = secrets.mask(error, slots);
+    if (!stop.reason) context.log.warn({ code, error: message.slice(0, LONGEST_MESSAGE) }, 'An attempt failed');
+    return { ...outcome, error: { code, message: message.slice(0, LONGEST_MESSAGE) }, interrupted };
+  }
+
+  private async attempt(call: EffectCall, context: CallContext): Promise<Outcome> {
+    const node = this.nodes.get(call.uses);
+    if (!node) {
+      const message = `This worker has no node "${call.uses}". Start every worker with the same --nodes.`;
+      return { error: { code: 'UNKNOWN_NODE', message }, transient: true };
+    }
+    let input: unknown;
+    try {
+      input = parseInput(node, call.secrets ? this.setup.secrets.fill(call.input, call.secrets) : call.input);
+      if (node.paid) await this.setup.budgets?.check(call);
+    } catch (error) {
+      // Nothing has been sent.
+      return { ...failureOf(error), uncertain: false, output: node.outputOnRefusal?.(messageOf(error)) };
+    }
+    try {
+      return outputOf(node, await node.run(input, context));
+    } catch (error) {
+      return failureOf(error);
+    }
+  }
+}

@@ -1,0 +1,34 @@
+import { DefaultLogger, makeTelemetryFilterString, Runtime, type LogEntry } from '@temporalio/worker';
+import type { Log } from '../src/engine/effect.js';
+
+/** Braid logs each failed attempt itself, with its run and task, and a failed run is no fault of the worker's. */
+const ALREADY_TOLD = /^(Activity failed|Workflow failed)$/;
+
+let current: Log | undefined;
+
+/** Sends the SDK's warnings to `log`. The SDK has one runtime for a process, so the newest worker's log gets them. */
+export function installRuntime(log: Log): void {
+  const isFirst = current === undefined;
+  current = log;
+  if (!isFirst) return;
+  const forward = ({ level, message, meta }: LogEntry): void => {
+    if (ALREADY_TOLD.test(message) && !meta?.['isLocal']) return;
+    const fields = {
+      run_id: meta?.['workflowId'] as unknown,
+      error: meta?.['error'] === undefined ? undefined : String(meta['error']),
+    };
+    current?.[level === 'ERROR' ? 'error' : 'warn'](fields, message);
+  };
+  try {
+    Runtime.install({
+      logger: new DefaultLogger('WARN', forward),
+      telemetryOptions: {
+        logging: { filter: makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' }), forward: {} },
+      },
+      // Whoever starts the worker decides when it stops.
+      shutdownSignals: [],
+    });
+  } catch {
+    // The application around Braid has installed its own.
+  }
+}

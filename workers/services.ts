@@ -1,0 +1,35 @@
+import type { Core } from '../src/client/core.js';
+import { BraidError, toErrorInfo } from '../src/definition/errors.js';
+import type { LaneOrder, Services } from '../src/engine/services.js';
+import { LOST_OUTPUTS, SKIPPED_OUTPUTS } from '../src/nodes/batch/unfinished.js';
+
+/** What runs ask of the store: local activities for a standard run, and plain calls for an express one. */
+export function servicesOver({ store, records, catalog, log }: Core): Services {
+  return {
+    openRun: (request, program) => records.open({ request, program }),
+    async closeRun(id, record) {
+      await store.runs.close(id, record);
+      log.debug({ run_id: id, status: record.status, task: record.error?.task }, 'The run ended');
+    },
+    closedRecord: (id) => store.runs.record(id),
+    async recoverRecord(id) {
+      const head = await store.runs.head(id);
+      return head ? records.recover(head) : null;
+    },
+    async pin(target, from) {
+      try {
+        return { program: await catalog.pin(target, from) };
+      } catch (error) {
+        if (error instanceof BraidError && error.kind !== 'unavailable') return { error: toErrorInfo(error) };
+        throw error;
+      }
+    },
+    openBatch: (spec, items) => store.batches.open(spec, items),
+    // Only a lane with a lease can be turned away.
+    advanceLane: (turn) => store.batches.advance(turn) as Promise<LaneOrder>,
+    batchDemand: (batch, lostLanes) => store.batches.demand(batch, lostLanes, LOST_OUTPUTS),
+    closeBatch: (batch) => store.batches.close(batch, SKIPPED_OUTPUTS),
+    batchCounts: (runId) => store.batches.countsOfRun(runId),
+    pollWait: (wait, change) => store.waits.poll(wait, change),
+  };
+}

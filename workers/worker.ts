@@ -1,0 +1,85 @@
+import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
+import { createRequire } from 'node:module';
+import type { Braid } from '../src/client/braid.js';
+import { Secrets } from '../src/engine/secrets.js';
+import type { ExpressSetup } from '../src/express/attempt.js';
+import { Budgets } from './budgets.js';
+import { effectActivities } from './effect-activities.js';
+import { EffectRunner } from './effects.js';
+import { expressActivities } from './express-activities.js';
+import { installRuntime } from './runtime.js';
+import { servicesOver } from './services.js';
+
+export const BUNDLE = createRequire(import.meta.url).resolve('#workflow-bundle');
+
+export const WORKER_TUNING = {
+  // A cancellation arrives only with a heartbeat.
+  maxHeartbeatThrottleInterval: '1s',
+  // How long a run waits for the worker that had it, before it goes to another.
+  stickyQueueScheduleToStartTimeout: '2s',
+  // Calls in flight may finish for this long. After that they are aborted, and another worker makes them again.
+  shutdownGraceTime: '10s',
+  // Effects mostly wait, and each lane of an express batch holds a slot throughout.
+  maxConcurrentActivityTaskExecutions: 5000,
+  maxConcurrentLocalActivityExecutions: 1000,
+  maxCachedWorkflows: 1200,
+  maxConcurrentWorkflowTaskExecutions: 100,
+} satisfies Partial<WorkerOptions>;
+
+export interface BraidWorker {
+  /** Whether it is working on anything at this moment. */
+  isBusy(): boolean;
+  /** Settles when the worker has ended; rejects if that was not asked for. */
+  stopped: Promise<void>;
+  stop(): Promise<void>;
+}
+
+function activitiesOf(braid: Braid, isDraining: () => boolean): object {
+  const { core, effects } = braid;
+  const { store, log, options, records } = core;
+  const secrets = new Secrets(options.env ?? process.env);
+  const runner = new EffectRunner({ nodes: effects, secrets, log, budgets: new Budgets(store.spend, log) });
+  const services = servicesOver(core);
+  const express: ExpressSetup = {
+    store,
+    services,
+    log,
+    effect: (call, stop, interrupted) => runner.run(call, stop, interrupted),
+    openInline: (start) => records.open(start, true),
+    launch: (start) => braid.launcher.launch(start),
+  };
+  return { ...services, ...effectActivities(runner, effects), ...expressActivities(express, isDraining) };
+}
+
+/** Serves `braid`'s task queue until it is stopped. */
+export async function startWorker(braid: Braid): Promise<BraidWorker> {
+  const { temporal, log } = braid.core;
+  installRuntime(log);
+  const { address, apiKey, tls } = temporal.options;
+  const connection = await NativeConnection.connect({ address, apiKey, tls });
+  let isDraining = false;
+  const worker = await Worker.create({
+    ...WORKER_TUNING,
+    connection,
+    namespace: temporal.namespace,
+    taskQueue: temporal.taskQueue,
+    dataConverter: temporal.dataConverter,
+    workflowBundle: { codePath: BUNDLE },
+    activities: activitiesOf(braid, () => isDraining),
+  });
+  const stopped = worker.run().finally(() => connection.close());
+  temporal.startOver(connection);
+  return {
+    stopped,
+    isBusy() {
+      const { numInFlightActivities, numInFlightWorkflowActivations } = worker.getStatus();
+      return numInFlightActivities + numInFlightWorkflowActivations > 0;
+    },
+    stop() {
+      isDraining = true;
+      temporal.startOver(undefined);
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return stopped;
+    },
+  };
+}

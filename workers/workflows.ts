@@ -1,0 +1,2 @@
+// The entry of the workflow bundle: all that runs in Temporal's sandbox.
+export { braidLane, braidTask, default } from '../src/temporal/workflows.js';
