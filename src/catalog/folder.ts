@@ -118,8 +118,9 @@ export class Folder {
       if (source instanceof BraidError) edition = unread(source.code, source.message);
       else edition = before?.source === source && source !== '' ? before : editionOf({ ...draft, source }, this.nodes);
     }
+    if (edition.digest === before?.digest) return before;
     // A file that is half saved stays the workflow that it was.
-    const isUnnamed = before && edition !== before && edition.version === null && !edition.source.includes('name');
+    const isUnnamed = before && edition.version === null && !edition.source.includes('name');
     return isUnnamed ? { ...edition, id: before.id, name: before.name } : edition;
   }
 }
