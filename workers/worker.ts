@@ -1,4 +1,4 @@
-import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
+import { NativeConnection, Worker, type ActivityInboundCallsInterceptor, type WorkerOptions } from '@temporalio/worker';
 import { createRequire } from 'node:module';
 import type { Braid } from '../src/client/braid.js';
 import { Secrets } from '../src/engine/secrets.js';
@@ -27,8 +27,8 @@ export const WORKER_TUNING = {
 } satisfies Partial<WorkerOptions>;
 
 export interface BraidWorker {
-  /** Whether it is working on anything at this moment. */
-  isBusy(): boolean;
+  /** 0 while any activity runs; else the time since the last one ended. */
+  idleMs(): number;
   /** Settles when the worker has ended; rejects if that was not asked for. */
   stopped: Promise<void>;
   stop(): Promise<void>;
@@ -58,6 +58,10 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
   const { address, apiKey, tls } = temporal.options;
   const connection = await NativeConnection.connect({ address, apiKey, tls });
   let isDraining = false;
+  let lastWorkAt = Date.now();
+  const inbound: ActivityInboundCallsInterceptor = {
+    execute: (input, next) => next(input).finally(() => (lastWorkAt = Date.now())),
+  };
   const worker = await Worker.create({
     ...WORKER_TUNING,
     connection,
@@ -66,15 +70,13 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
     dataConverter: temporal.dataConverter,
     workflowBundle: { codePath: BUNDLE },
     activities: activitiesOf(braid, () => isDraining),
+    interceptors: { activity: [() => ({ inbound })] },
   });
   const stopped = worker.run().finally(() => connection.close());
   temporal.startOver(connection);
   return {
     stopped,
-    isBusy() {
-      const { numInFlightActivities, numInFlightWorkflowActivations } = worker.getStatus();
-      return numInFlightActivities + numInFlightWorkflowActivations > 0;
-    },
+    idleMs: () => (worker.getStatus().numInFlightActivities > 0 ? 0 : Date.now() - lastWorkAt),
     stop() {
       isDraining = true;
       temporal.startOver(undefined);

@@ -200,7 +200,7 @@ export class TemporalHost implements Host, History {
       const args = [work, program, { round, cancelled, startedAt }];
       try {
         return await this.commands.send('activity', cancelled ? undefined : stop, () =>
-          scheduleActivity(name, args, options),
+          scheduleActivity<Awaited<ReturnType<ExpressActivities[Name]>>>(name, args, options),
         );
       } catch {
         // The next round takes up the journal where this one left it.
