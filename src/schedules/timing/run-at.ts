@@ -15,7 +15,7 @@ export function localMoment(wall: string, zone: string): Moment {
   return { wall, at: Temporal.PlainDateTime.from(wall).toZonedDateTime(zone).epochMilliseconds };
 }
 
-function parseDate(text: string, zone: string): Moment | undefined {
+export function parseDate(text: string, zone: string): Moment | undefined {
   const [, date, time, offset] = DATE_AND_TIME.exec(text) ?? [];
   if (!date || !time) return undefined;
   const written = `${date}T${time.replace(/^\d:/, '0$&')}`;
@@ -23,7 +23,7 @@ function parseDate(text: string, zone: string): Moment | undefined {
     if (offset) return { at: wholeSecond(Temporal.Instant.from(written + offset).epochMilliseconds) };
     return localMoment(Temporal.PlainDateTime.from(written).toString({ smallestUnit: 'second' }), zone);
   } catch {
-    throw new BraidError('INVALID_RUN_AT', `run_at "${text}" is not a date and time that exists.`);
+    throw new BraidError('INVALID_RUN_AT', `"${text}" is not a date and time that exists.`);
   }
 }
 

@@ -1,0 +1,76 @@
+import { BraidError, toErrorInfo } from '../definition/errors.js';
+import type { RunStart } from '../engine/run.js';
+import type { ScheduleContext } from './context.js';
+import { CANCELLED, type Beginning, type ScheduleActivities } from './protocol.js';
+import { Supervisor } from './supervisor.js';
+import { syncSchedule } from './sync.js';
+import { runPlanOf } from './target.js';
+import { iso } from './view.js';
+
+/** Shorter than the activities' own timeouts, so that an attempt has ended before the next begins. */
+const TEMPORAL_DEADLINE_MS = 14_000;
+
+function isRefusal(error: unknown): boolean {
+  return error instanceof BraidError && error.kind !== 'unavailable';
+}
+
+async function beginExecution({ store, launcher }: ScheduleContext, id: number): Promise<Beginning> {
+  const execution = await store.executions.find(id);
+  const schedule = execution && (await store.find({ id: execution.scheduleId }));
+  if (!schedule || !execution.firstRunId || execution.state !== 'running' || execution.cancelRequestedAt !== null) {
+    return { outcome: CANCELLED };
+  }
+  const { target, maxRetries } = schedule.settings;
+  const runId = execution.firstRunId;
+  try {
+    const plan = { ...runPlanOf(target), scheduleId: schedule.id, scheduledAt: iso(execution.scheduledAt) };
+    const { request, program } = await launcher.plan(plan, runId);
+    await store.executions.change(execution, { runId });
+    return { start: { request: { ...request, id: runId, origin: runId }, program }, maxRetries };
+  } catch (error) {
+    if (isRefusal(error)) return { outcome: { state: 'failed', error: toErrorInfo(error) } };
+    throw error;
+  }
+}
+
+async function beginRetry(
+  { store, launcher }: ScheduleContext,
+  id: number,
+  failedRunId: string,
+  retryCount: number,
+): Promise<RunStart | null> {
+  // A person may have retried the run during the backoff.
+  const start = await launcher.planRetry(failedRunId).catch((error: unknown) => {
+    if (isRefusal(error)) return null;
+    throw error;
+  });
+  return store.locked(async (locked) => {
+    const execution = await locked.executions.find(id);
+    const schedule = execution && (await locked.find({ id: execution.scheduleId }));
+    if (
+      !start ||
+      !schedule ||
+      execution.cancelRequestedAt !== null ||
+      schedule.state === 'cancelled' ||
+      schedule.state === 'deleted'
+    )
+      return null;
+    await locked.executions.change(execution, { runId: start.request.id, retryCount });
+    await locked.change(schedule, { retryCount });
+    return start;
+  });
+}
+
+export function scheduleActivities(context: ScheduleContext): ScheduleActivities {
+  const supervisor = new Supervisor(context);
+  const bounded = (work: () => Promise<void>): Promise<void> =>
+    context.client.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, work);
+  return {
+    syncSchedule: (uid) => bounded(() => syncSchedule(context, uid)),
+    // Temporal's clock has said that the time has come, even if this machine's is behind.
+    fireSchedule: (uid, now) => bounded(() => supervisor.fire(uid, Math.max(now, Date.now()))),
+    beginExecution: (id) => beginExecution(context, id),
+    beginRetry: (id, failedRunId, count) => beginRetry(context, id, failedRunId, count),
+    finishExecution: (id, outcome) => bounded(() => supervisor.finish(id, outcome)),
+  };
+}

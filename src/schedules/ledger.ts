@@ -1,0 +1,155 @@
+// The rules of overlap and catching up. Each function is given a locked store, and calls nothing else.
+import { rootRunId } from '../engine/ids.js';
+import type { ScheduleStore } from '../store/schedules.js';
+import { isAgent, isLive, laneOf, nameOf, type Execution, type Outcome, type Schedule } from './record.js';
+import { lastTime, nextTime, nextTimes } from './timing/preview.js';
+
+const MAX_QUEUED = 1000;
+/** After a longer downtime, the older missed times share one entry. */
+const MISSED_ONE_BY_ONE = 100;
+const MISSED = 'Braid was down or too busy at this time, and catch_up is "latest".';
+
+type Entry = Pick<Execution, 'cause' | 'scheduledAt'> & Partial<Execution>;
+
+function enter(store: ScheduleStore, schedule: Schedule, state: Execution['state'], entry: Entry): Promise<Execution> {
+  return store.executions.add({ scheduleId: schedule.id, lane: laneOf(schedule), state, ...entry });
+}
+
+async function startRunning(store: ScheduleStore, schedule: Schedule, execution: Execution): Promise<void> {
+  const startedAt = Date.now();
+  const firstRunId = rootRunId(nameOf(schedule.settings.target), `${schedule.uid} ${execution.id}`);
+  await store.executions.change(execution, { state: 'running', startedAt, firstRunId });
+  await store.change(schedule, { lastRunAt: startedAt, retryCount: 0 });
+}
+
+/** Enters one firing as running, queued or skipped, as `overlap` says. */
+export async function admit(store: ScheduleStore, schedule: Schedule, entry: Entry): Promise<Execution> {
+  const { overlap, target, timing } = schedule.settings;
+  const lane = laneOf(schedule);
+  const queued = overlap === 'parallel' ? [] : await store.executions.inState('queued', { lane });
+  const running = overlap === 'parallel' ? [] : await store.executions.inState('running', { lane });
+  const open = [...running, ...queued];
+  if (!open[0]) {
+    const execution = await enter(store, schedule, 'queued', entry);
+    await startRunning(store, schedule, execution);
+    return execution;
+  }
+  // Skipping would leave holes in `catch_up: all`, and would cost a one-off its only time.
+  const isCatchingUp =
+    schedule.settings.catchUp === 'all' &&
+    open.some((other) => other.scheduleId === schedule.id && other.cause === 'catch_up');
+  const mustRun = entry.cause !== 'trigger' && (isCatchingUp || (timing.cron === undefined && !isAgent(target)));
+  if (overlap === 'skip' && !mustRun) {
+    const reason = isAgent(target)
+      ? `The workspace was busy with a turn of schedule ${open[0].scheduleId}, and agent_on_busy is "skip".`
+      : `Execution ${open[0].id} had not finished, and overlap is "skip".`;
+    return enter(store, schedule, 'skipped', { ...entry, reason });
+  }
+  if (queued.length < MAX_QUEUED) return enter(store, schedule, 'queued', entry);
+  return enter(store, schedule, 'skipped', { ...entry, reason: `${MAX_QUEUED} executions were waiting already.` });
+}
+
+async function enterMissed(store: ScheduleStore, schedule: Schedule, latest: number): Promise<void> {
+  const { timing } = schedule.settings;
+  const after = schedule.servedUntil;
+  const times = nextTimes(timing, after, MISSED_ONE_BY_ONE + 1).filter((time) => time < latest);
+  const isMany = times.length > MISSED_ONE_BY_ONE;
+  const scheduledUntil = isMany ? lastTime(timing, after, latest - 1) : null;
+  for (const scheduledAt of isMany ? times.slice(0, 1) : times) {
+    await enter(store, schedule, 'missed', { cause: 'schedule', scheduledAt, scheduledUntil, reason: MISSED });
+  }
+}
+
+/** Enters every time that has come since the last firing. It does nothing if there is none, so it may be called at will. */
+export async function serveDue(store: ScheduleStore, schedule: Schedule, now: number): Promise<void> {
+  const { timing, catchUp } = schedule.settings;
+  const first = nextTime(timing, schedule.servedUntil);
+  if (schedule.state !== 'active' || first === undefined || first > now) return;
+  const latest = lastTime(timing, first, now) ?? first;
+  if (latest === first) await admit(store, schedule, { cause: 'schedule', scheduledAt: first });
+  else if (catchUp === 'all') {
+    await enter(store, schedule, 'queued', { cause: 'catch_up', scheduledAt: first, scheduledUntil: latest });
+  } else {
+    await enterMissed(store, schedule, latest);
+    await admit(store, schedule, { cause: 'catch_up', scheduledAt: latest });
+  }
+  await store.change(schedule, { servedUntil: latest });
+  await store.executions.prune(schedule.id);
+}
+
+/** Takes the first time off a backlog. However long it is, the rest stays one entry. */
+async function firstOf(store: ScheduleStore, schedule: Schedule, waiting: Execution): Promise<Execution> {
+  const { scheduledAt, scheduledUntil, cause } = waiting;
+  if (scheduledUntil === null) return waiting;
+  const second = Math.min(nextTime(schedule.settings.timing, scheduledAt) ?? scheduledUntil, scheduledUntil);
+  await store.executions.change(waiting, {
+    scheduledAt: second,
+    scheduledUntil: second < scheduledUntil ? scheduledUntil : null,
+  });
+  return enter(store, schedule, 'queued', { cause, scheduledAt });
+}
+
+/** Lets the queued executions of a lane run whose turn has come. */
+export async function advanceLane(store: ScheduleStore, lane: string): Promise<void> {
+  const queued = await store.executions.inState('queued', { lane });
+  if (queued.length === 0) return;
+  const running = await store.executions.inState('running', { lane });
+  const schedules = new Map<number, Schedule | undefined>();
+  for (const waiting of queued) {
+    const id = waiting.scheduleId;
+    if (!schedules.has(id)) schedules.set(id, await store.find({ id }));
+    const schedule = schedules.get(id);
+    if (!schedule) continue;
+    // Missed times run one after another even where firings may overlap.
+    const isBlocked =
+      schedule.settings.overlap === 'parallel'
+        ? waiting.cause === 'catch_up' && running.some((other) => other.scheduleId === id && other.cause === 'catch_up')
+        : running.length > 0;
+    if (isBlocked) continue;
+    const execution = await firstOf(store, schedule, waiting);
+    await startRunning(store, schedule, execution);
+    running.push(execution);
+  }
+}
+
+export async function dropQueued(store: ScheduleStore, schedule: Schedule, reason: string): Promise<Execution[]> {
+  const queued = await store.executions.inState('queued', { scheduleId: schedule.id });
+  for (const waiting of queued) await store.executions.change(waiting, { state: 'skipped', reason });
+  return queued;
+}
+
+export async function hasOpenExecutions(store: ScheduleStore, { id: scheduleId }: Schedule): Promise<boolean> {
+  const running = await store.executions.inState('running', { scheduleId });
+  return running.length > 0 || (await store.executions.inState('queued', { scheduleId })).length > 0;
+}
+
+/** Ends a schedule that has no time left and nothing under way, as its last execution ended. */
+export async function endIfSpent(store: ScheduleStore, schedule: Schedule): Promise<void> {
+  if (!isLive(schedule) || nextTime(schedule.settings.timing, schedule.servedUntil) !== undefined) return;
+  if (await hasOpenExecutions(store, schedule)) return;
+  const last = await store.executions.newestUntriggered(schedule.id);
+  const error = last?.error?.message ?? last?.reason ?? null;
+  await store.change(schedule, {
+    state: !last || last.state === 'completed' ? 'completed' : 'failed',
+    error,
+    completedAt: Date.now(),
+    revision: schedule.revision + 1,
+  });
+}
+
+/** Records how a running execution ended. */
+export async function conclude(
+  store: ScheduleStore,
+  schedule: Schedule,
+  execution: Execution,
+  outcome: Outcome,
+): Promise<void> {
+  const { state, error = null, output, taskStatuses } = outcome;
+  await store.executions.change(execution, { state, error, completedAt: Date.now() }, { output, taskStatuses });
+  // A deleted schedule was kept for this execution's sake, and can now go.
+  const revision = schedule.revision + (schedule.state === 'deleted' ? 1 : 0);
+  await store.change(schedule, { error: error?.message ?? null, revision });
+  await store.executions.prune(schedule.id);
+  await endIfSpent(store, schedule);
+  await advanceLane(store, execution.lane);
+}

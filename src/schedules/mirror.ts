@@ -1,0 +1,69 @@
+import { ScheduleAlreadyRunning, ScheduleNotFoundError, type Client, type ScheduleOptions } from '@temporalio/client';
+import { LONGEST_MS } from '../definition/duration.js';
+import { plainSummary } from '../temporal/protocol.js';
+import type { ScheduleContext } from './context.js';
+import { FIRING_WORKFLOW } from './protocol.js';
+import { isLive, nameOf, type Schedule } from './record.js';
+import { temporalSpec } from './timing/spec.js';
+
+export const ZONE_RULES = process.versions['tz'] ?? '';
+
+/** The id is all that Temporal UI lists of a schedule, so it starts with the label. It is short enough for any database. */
+function temporalIdOf({ id, uid, settings: { label, target } }: Schedule): string {
+  const name = label ?? nameOf(target);
+  const words = (name.match(/[\p{L}\p{M}\p{N}]+/gu) ?? ['schedule']).join('-');
+  return `${Array.from(words).slice(0, 40).join('')}-${id}-${uid.slice(0, 8)}`;
+}
+
+function optionsOf(schedule: Schedule, scheduleId: string, taskQueue: string): ScheduleOptions {
+  const { timing, description, label } = schedule.settings;
+  return {
+    scheduleId,
+    spec: temporalSpec(timing, schedule.servedUntil),
+    action: {
+      type: 'startWorkflow',
+      workflowType: FIRING_WORKFLOW,
+      workflowId: `schedule-firing-${schedule.uid}`,
+      taskQueue,
+      args: [schedule.uid],
+      staticSummary: label && plainSummary(label),
+    },
+    // A firing is short, and serves all the times that are due. So one that waits behind it is enough, however long
+    // the workers are away, and no lateness is a reason to drop it.
+    policies: { overlap: 'BUFFER_ONE', catchupWindow: LONGEST_MS },
+    state: {
+      paused: schedule.state === 'paused',
+      note: `${description}. Change it through Braid, as schedule ${schedule.id}.`,
+    },
+  };
+}
+
+function unlessMissing(error: unknown): void {
+  if (!(error instanceof ScheduleNotFoundError)) throw error;
+}
+
+async function put(client: Client, options: ScheduleOptions): Promise<void> {
+  try {
+    await client.schedule.create(options);
+  } catch (error) {
+    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+    await client.schedule.getHandle(options.scheduleId).update(() => ({ ...options, state: options.state ?? {} }));
+  }
+}
+
+/**
+ * Makes the Temporal Schedule match the record, or removes it. Returns when Temporal will next fire it:
+ * a time that passed before Temporal knew of it is left to the caller.
+ */
+export async function mirror({ client, store, taskQueue }: ScheduleContext, schedule: Schedule): Promise<number> {
+  const temporalId = isLive(schedule) ? temporalIdOf(schedule) : null;
+  if (schedule.temporalId !== temporalId) {
+    if (schedule.temporalId !== null)
+      await client.schedule.getHandle(schedule.temporalId).delete().catch(unlessMissing);
+    await store.change(schedule, { temporalId });
+  }
+  if (temporalId === null) return Infinity;
+  await put(client, optionsOf(schedule, temporalId, taskQueue));
+  const { info } = await client.schedule.getHandle(temporalId).describe();
+  return info.nextActionTimes[0]?.getTime() ?? Infinity;
+}

@@ -1,0 +1,31 @@
+// What the schedule workflows and the code around them agree on. Open workflows depend on these names.
+import { defineSignal } from '@temporalio/workflow';
+import type { RunStart } from '../engine/run.js';
+import type { Outcome } from './record.js';
+
+export const FIRING_WORKFLOW = 'braidFiring';
+export const EXECUTION_WORKFLOW = 'braidExecution';
+export const SYNC_WORKFLOW = 'braidScheduleSync';
+
+/** Sent with a token before a change commits, and with `settled` after it has committed or failed. */
+export const changeSignal = defineSignal<[{ token: string; settled: boolean }]>('change');
+
+/** A change that has not committed this long after it was announced gives up. The sync workflow waits twice as long. */
+export const COMMIT_WITHIN_MS = 30_000;
+
+export type Beginning = { start: RunStart; maxRetries: number } | { outcome: Outcome };
+
+/** Each may be repeated after a crash. */
+export interface ScheduleActivities {
+  syncSchedule(uid: string): Promise<void>;
+  fireSchedule(uid: string, now: number): Promise<void>;
+  beginExecution(id: number): Promise<Beginning>;
+  /** `null` if the run is not to be continued after all. */
+  beginRetry(id: number, failedRunId: string, count: number): Promise<RunStart | null>;
+  finishExecution(id: number, outcome: Outcome): Promise<void>;
+}
+
+export const CANCELLED: Outcome = {
+  state: 'cancelled',
+  error: { code: 'CANCELLED', message: 'The execution was cancelled.' },
+};

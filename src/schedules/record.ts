@@ -1,0 +1,110 @@
+// What the store keeps of schedules and their executions. Times are epoch milliseconds.
+import type { ErrorInfo } from '../definition/errors.js';
+import type { Json } from '../definition/json.js';
+import type { Timing } from './timing/timing.js';
+
+export interface WorkflowTarget {
+  workflowId: string;
+  workflowName: string;
+  params?: Json;
+  taskText?: string;
+  targetTask?: string;
+}
+
+export interface AgentTarget {
+  workspace: string;
+  prompt: string;
+  unattended: 'fail_fast' | 'wait';
+}
+
+export type Target = WorkflowTarget | AgentTarget;
+
+/** What users choose. */
+export interface Settings {
+  label?: string;
+  target: Target;
+  timing: Timing;
+  description: string;
+  priority: number;
+  maxRetries: number;
+  overlap: 'skip' | 'queue' | 'parallel';
+  catchUp: 'latest' | 'all';
+}
+
+export interface Schedule {
+  id: number;
+  /** Names it in Temporal, where the schedules of several stores may meet. */
+  uid: string;
+  /** A `deleted` one is hidden, and stays only until Temporal has nothing left of it. */
+  state: 'active' | 'paused' | 'cancelled' | 'completed' | 'failed' | 'deleted';
+  settings: Settings;
+  /** Every time up to this one has been dealt with. A firing serves those after it, so none is served twice. */
+  servedUntil: number;
+  /** Rises with each change that Temporal must follow. */
+  revision: number;
+  syncedRevision: number;
+  /** Written before that Temporal Schedule is made, so that a crash cannot lose track of one. */
+  temporalId: string | null;
+  /** The version of the time zone rules from which Temporal's calendars were worked out. */
+  zoneRules: string | null;
+  retryCount: number;
+  error: string | null;
+  createdAt: number;
+  updatedAt: number;
+  lastRunAt: number | null;
+  completedAt: number | null;
+}
+
+/** How an execution's last run ended. */
+export interface Outcome {
+  state: 'completed' | 'failed' | 'timeout' | 'cancelled';
+  error?: ErrorInfo;
+  output?: Json;
+  taskStatuses?: Record<string, string>;
+}
+
+export interface Execution {
+  id: number;
+  scheduleId: number;
+  /** Executions of one lane count as overlapping. */
+  lane: string;
+  state: 'queued' | 'running' | 'skipped' | 'missed' | Outcome['state'];
+  cause: 'schedule' | 'catch_up' | 'trigger';
+  scheduledAt: number;
+  /** Set when the entry stands for every time from `scheduledAt` to this one. */
+  scheduledUntil: number | null;
+  reason: string | null;
+  /** Chosen when it is let run. */
+  firstRunId: string | null;
+  /** Its newest run, once it has one. */
+  runId: string | null;
+  retryCount: number;
+  error: ErrorInfo | null;
+  cancelRequestedAt: number | null;
+  /** When Temporal was last asked whether it still runs. */
+  checkedAt: number;
+  startedAt: number | null;
+  completedAt: number | null;
+}
+
+export function isAgent(target: Target): target is AgentTarget {
+  return 'workspace' in target;
+}
+
+/** Whether it has times left to fire, or would have if it were resumed. */
+export function isLive({ state }: Schedule): boolean {
+  return state === 'active' || state === 'paused';
+}
+
+export function nameOf(target: Target): string {
+  return isAgent(target) ? 'agent-turn' : target.workflowName;
+}
+
+export function laneOf({ id, settings: { target } }: Schedule): string {
+  return isAgent(target) ? `workspace ${target.workspace}` : `schedule ${id}`;
+}
+
+export function inputOf({ params, taskText, targetTask }: WorkflowTarget): Json {
+  if (taskText === undefined) return params ?? {};
+  return targetTask === undefined ? { raw_input: taskText } : { [targetTask]: { raw_input: taskText } };
+}

@@ -1,0 +1,159 @@
+import { randomUUID } from 'node:crypto';
+import { parseInput } from '../definition/contract.js';
+import { BraidError } from '../definition/errors.js';
+import { digest } from '../engine/ids.js';
+import type { ScheduleStore } from '../store/schedules.js';
+import { scheduleFields, type ExecutionView, type ScheduleToolOutput, type ScheduleView } from './contract.js';
+import { previewSchedule } from './preview.js';
+import { findSchedule, ScheduleReader, type Id } from './reader.js';
+import { laneOf, type Schedule, type Settings } from './record.js';
+import { applyChange, type Change } from './settings.js';
+import { withSync } from './sync-requests.js';
+import { checkTarget, findWorkflow } from './target.js';
+import { callScheduleTool } from './tool.js';
+import * as transitions from './transitions.js';
+import { viewExecution, viewSchedule } from './view.js';
+
+/** Who asks for a change. */
+export interface Caller {
+  /** A repeat with this key gives the first call's result, and changes nothing. */
+  idempotencyKey?: string;
+  runId?: string;
+  /** Set for a client-local run. */
+  workspace?: string;
+}
+
+type Transition = (store: ScheduleStore, schedule: Schedule) => Promise<void>;
+
+/** A change whose input has been checked. */
+interface Plan<Result> {
+  uid: string;
+  commit(store: ScheduleStore): Promise<Result>;
+}
+
+async function viewOf(store: ScheduleStore, schedule: Schedule): Promise<ScheduleView> {
+  const running = await store.executions.inState('running', { scheduleId: schedule.id });
+  return viewSchedule(schedule, running.length > 0);
+}
+
+/** Every operation on schedules. Inputs are checked here, so they may come straight from users. */
+export class Schedules extends ScheduleReader {
+  create(fields: unknown, caller: Caller = {}): Promise<ScheduleView> {
+    return this.commit(['create', fields], caller, async () => {
+      const change = await this.checkedChange(fields, caller);
+      const uid = randomUUID();
+      const commit = async (store: ScheduleStore): Promise<ScheduleView> =>
+        viewSchedule(await transitions.create(store, uid, applyChange(change), change.now), false);
+      return { uid, commit };
+    });
+  }
+
+  update(id: Id, fields: unknown, caller: Caller = {}): Promise<ScheduleView> {
+    return this.commit(['update', String(id), fields], caller, async () => {
+      const schedule = await findSchedule(this.context.store, id);
+      const change = await this.checkedChange(fields, caller, schedule.settings);
+      return this.plan(schedule, (store, current) => transitions.update(store, current, change));
+    });
+  }
+
+  pause(id: Id, caller: Caller = {}): Promise<ScheduleView> {
+    return this.act('pause', id, caller, transitions.pause);
+  }
+
+  resume(id: Id, caller: Caller = {}): Promise<ScheduleView> {
+    return this.act('resume', id, caller, transitions.resume);
+  }
+
+  cancel(id: Id, caller: Caller = {}): Promise<ScheduleView> {
+    return this.act('cancel', id, caller, (store, schedule) =>
+      transitions.stop(store, schedule, 'cancelled', caller.runId),
+    );
+  }
+
+  /** Returns the schedule as it was last. */
+  delete(id: Id, caller: Caller = {}): Promise<ScheduleView> {
+    return this.act('delete', id, caller, (store, schedule) =>
+      transitions.stop(store, schedule, 'deleted', caller.runId),
+    );
+  }
+
+  /** Fires it now, as well as at its times. `overlap` applies. */
+  trigger(id: Id, caller: Caller = {}): Promise<ExecutionView> {
+    return this.commit(['trigger', String(id)], caller, async () => {
+      const schedule = await findSchedule(this.context.store, id);
+      await this.closeTerminated({ lane: laneOf(schedule) }, 0);
+      const commit = async (store: ScheduleStore): Promise<ExecutionView> =>
+        viewExecution(await transitions.trigger(store, await findSchedule(store, id)));
+      return { uid: schedule.uid, commit };
+    });
+  }
+
+  /** When a schedule with this timing would fire. */
+  preview(request: unknown): ReturnType<typeof previewSchedule> {
+    return previewSchedule(request);
+  }
+
+  /** The `tools/schedule` contract: inputs in, outputs out. */
+  tool(input: unknown, caller: Caller = {}): Promise<ScheduleToolOutput> {
+    return callScheduleTool(this, input, caller);
+  }
+
+  private async checkedChange(input: unknown, { workspace }: Caller, previous?: Settings): Promise<Change> {
+    const fields = parseInput({ input: scheduleFields, formLike: true }, input);
+    if (previous && Object.keys(fields).length === 0) {
+      throw new BraidError('INVALID_INPUT', `Give a field to change: ${Object.keys(scheduleFields.shape).join(', ')}.`);
+    }
+    const workflow =
+      fields.workflow_id === undefined ? undefined : await findWorkflow(this.context, fields.workflow_id);
+    const change = { fields, workflow, workspace, now: Date.now() };
+    const { target } = applyChange(change, previous);
+    if (JSON.stringify(target) !== JSON.stringify(previous?.target)) await checkTarget(this.context, target);
+    return change;
+  }
+
+  private plan({ id, uid }: Schedule, transition: Transition): Plan<ScheduleView> {
+    const commit = async (store: ScheduleStore): Promise<ScheduleView> => {
+      // Read again under the lock, or a change made in the meantime would be lost.
+      const schedule = await findSchedule(store, id);
+      await transition(store, schedule);
+      return viewOf(store, schedule);
+    };
+    return { uid, commit };
+  }
+
+  private act(name: string, id: Id, caller: Caller, transition: Transition): Promise<ScheduleView> {
+    return this.commit([name, String(id)], caller, async () =>
+      this.plan(await findSchedule(this.context.store, id), transition),
+    );
+  }
+
+  private async commit<Result>(
+    request: unknown[],
+    { idempotencyKey }: Caller,
+    prepare: () => Promise<Plan<Result>>,
+  ): Promise<Result> {
+    const key = idempotencyKey === undefined ? undefined : digest(idempotencyKey);
+    const fingerprint = key === undefined ? '' : digest(JSON.stringify(request));
+    const earlierResult = async (store: ScheduleStore): Promise<Result | undefined> => {
+      const earlier = key === undefined ? undefined : await store.findRequest(key);
+      if (!earlier || earlier.fingerprint === fingerprint) return earlier?.response as Result | undefined;
+      throw new BraidError('IDEMPOTENCY_KEY_REUSED', 'This Idempotency-Key was already used for a different request.', {
+        kind: 'conflict',
+      });
+    };
+    // Before the checks: what was a future time at the first call may have passed by now.
+    const repeated = await earlierResult(this.context.store);
+    if (repeated) return repeated;
+    const plan = await prepare();
+    return withSync(this.context, plan.uid, (checkTime) =>
+      this.context.store.locked(async (store) => {
+        checkTime();
+        const raced = await earlierResult(store);
+        if (raced) return raced;
+        const result = await plan.commit(store);
+        if (key !== undefined) await store.saveRequest(key, fingerprint, result);
+        return result;
+      }),
+    );
+  }
+}

@@ -1,0 +1,40 @@
+import type { ScheduleContext } from './context.js';
+import { hasOpenExecutions } from './ledger.js';
+import { mirror, ZONE_RULES } from './mirror.js';
+import { Supervisor } from './supervisor.js';
+import { nextTime } from './timing/preview.js';
+
+/** How far Temporal's clock may be ahead of this machine's. */
+const CLOCK_SKEW_MS = 10_000;
+
+/** Brings Temporal in line with the store's record of one schedule. */
+export async function syncSchedule(context: ScheduleContext, uid: string): Promise<void> {
+  const { store } = context;
+  const supervisor = new Supervisor(context);
+  // Read under the lock, so that a change which is committing now is waited for.
+  const schedule = await store.locked((locked) => locked.find({ uid }));
+  if (!schedule) return;
+  const { id: scheduleId, revision } = schedule;
+  await supervisor.dispatch({ scheduleId });
+  if (schedule.syncedRevision === revision) return;
+
+  const temporalNext = await mirror(context, schedule);
+  const due = schedule.state === 'active' ? nextTime(schedule.settings.timing, schedule.servedUntil) : undefined;
+  if (due !== undefined && due < temporalNext && due < Date.now() + CLOCK_SKEW_MS) {
+    await supervisor.fire(uid, Math.max(due, Date.now()));
+  }
+  await supervisor.check({ scheduleId }, 0);
+
+  const isCurrent = await store.locked(async (locked) => {
+    const current = await locked.find({ uid });
+    if (!current) return true;
+    // Even a newer sync that has finished may have been overwritten by this one.
+    const syncedRevision = current.revision === revision ? revision : 0;
+    await locked.change(current, { syncedRevision, zoneRules: ZONE_RULES });
+    const isGone =
+      current.state === 'deleted' && current.temporalId === null && !(await hasOpenExecutions(locked, current));
+    if (isGone) await locked.remove(current);
+    return isGone || syncedRevision > 0;
+  });
+  if (!isCurrent) await syncSchedule(context, uid);
+}

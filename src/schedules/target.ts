@@ -1,0 +1,44 @@
+import { identifierOf } from '../catalog/targets.js';
+import type { RunPlan } from '../client/launcher.js';
+import { BraidError } from '../definition/errors.js';
+import { suggest } from '../definition/nearest.js';
+import { rootOf } from '../definition/pins.js';
+import type { Workflow } from '../definition/workflow.js';
+import type { ScheduleContext } from './context.js';
+import { inputOf, isAgent, type Target } from './record.js';
+
+/** What an execution starts. */
+export function runPlanOf(target: Target): RunPlan {
+  if (!isAgent(target)) return { workflow: target.workflowId, input: inputOf(target) };
+  throw new BraidError('NO_AGENT', 'This Braid has no agent to take a turn.');
+}
+
+/** `not_found` is kept for a schedule's id: a workflow that does not exist is bad input. */
+export async function findWorkflow({ catalog }: ScheduleContext, idOrName: string): Promise<Workflow> {
+  try {
+    return (await catalog.get(idOrName)).workflow;
+  } catch (error) {
+    if (!(error instanceof BraidError) || error.kind !== 'not_found') throw error;
+    throw new BraidError(error.code, `workflow_id: ${error.message}`);
+  }
+}
+
+/** For a filter. A UUID is taken as it is, since schedules may outlive their workflow. */
+export async function workflowIdOf(context: ScheduleContext, idOrName: string): Promise<string> {
+  const { column, value } = identifierOf(idOrName.trim());
+  return column === 'id' ? value : (await findWorkflow(context, idOrName)).id;
+}
+
+/** Refuses now what would fail later, with nobody watching. */
+export async function checkTarget({ launcher }: ScheduleContext, target: Target): Promise<void> {
+  const { program } = await launcher.plan(runPlanOf(target), '').catch((error: unknown) => {
+    if (!(error instanceof BraidError) || error.kind === 'unavailable') throw error;
+    const what = error.code === 'INVALID_INPUT' ? 'would refuse this input (params or task_text)' : 'cannot run';
+    throw new BraidError(error.code, `The workflow ${what}: ${error.message}`, { problems: error.problems });
+  });
+  const { name, tasks } = rootOf(program).workflow;
+  const ids = tasks.map(({ id }) => id);
+  if (isAgent(target) || target.targetTask === undefined || ids.includes(target.targetTask)) return;
+  const message = `target_node_id: The workflow "${name}" has no task "${target.targetTask}".${suggest(target.targetTask, ids)}`;
+  throw new BraidError('INVALID_INPUT', message);
+}

@@ -1,0 +1,87 @@
+// What each action does to a schedule's record. Each function is given a locked store.
+import { BraidError } from '../definition/errors.js';
+import { treeOf } from '../engine/ids.js';
+import type { ScheduleStore } from '../store/schedules.js';
+import { admit, advanceLane, dropQueued, endIfSpent } from './ledger.js';
+import { isLive, laneOf, type Execution, type Schedule, type Settings } from './record.js';
+import { applyChange, type Change } from './settings.js';
+
+function refusal({ id, state }: Schedule, what: string): BraidError {
+  const way = state === 'cancelled' ? 'Create a new one.' : 'Update it with a new run_at to run it again.';
+  const message = `Schedule ${id} ${state === 'cancelled' ? 'is' : 'has'} ${state}, so it cannot be ${what}. ${way}`;
+  return new BraidError('SCHEDULE_ENDED', message, { kind: 'conflict' });
+}
+
+function revise(store: ScheduleStore, schedule: Schedule, changes: Partial<Schedule>): Promise<void> {
+  return store.change(schedule, { ...changes, revision: schedule.revision + 1, updatedAt: Date.now() });
+}
+
+export function create(store: ScheduleStore, uid: string, settings: Settings, now: number): Promise<Schedule> {
+  return store.add({
+    uid,
+    state: 'active',
+    settings,
+    servedUntil: now - 1,
+    revision: 1,
+    syncedRevision: 0,
+    temporalId: null,
+    zoneRules: null,
+    retryCount: 0,
+    error: null,
+    createdAt: now,
+    updatedAt: now,
+    lastRunAt: null,
+    completedAt: null,
+  });
+}
+
+export async function update(store: ScheduleStore, schedule: Schedule, change: Change): Promise<void> {
+  if (schedule.state === 'cancelled') throw refusal(schedule, 'updated');
+  const settings = applyChange(change, schedule.settings);
+  const isRetimed = JSON.stringify(settings.timing) !== JSON.stringify(schedule.settings.timing);
+  if (isRetimed) await dropQueued(store, schedule, 'The timing was changed while it waited.');
+  await revise(store, schedule, {
+    settings,
+    ...(isRetimed && { servedUntil: Math.max(schedule.servedUntil, change.now - 1) }),
+    ...(isRetimed && !isLive(schedule) && { state: 'active', completedAt: null }),
+  });
+  await advanceLane(store, laneOf(schedule));
+}
+
+export async function pause(store: ScheduleStore, schedule: Schedule): Promise<void> {
+  if (!isLive(schedule)) throw refusal(schedule, 'paused');
+  const dropped = await dropQueued(store, schedule, 'The schedule was paused while it waited.');
+  // A one-off that was waiting its turn gets its time back, and so runs on resume.
+  const own = schedule.settings.timing.cron === undefined && dropped.find(({ cause }) => cause !== 'trigger');
+  await revise(store, schedule, { state: 'paused', servedUntil: own ? own.scheduledAt - 1 : schedule.servedUntil });
+}
+
+export async function resume(store: ScheduleStore, schedule: Schedule): Promise<void> {
+  if (!isLive(schedule)) throw refusal(schedule, 'resumed');
+  const dropsPassedTimes = schedule.state === 'paused' && schedule.settings.timing.cron !== undefined;
+  const servedUntil = Math.max(schedule.servedUntil, dropsPassedTimes ? Date.now() : 0);
+  await revise(store, schedule, { state: 'active', servedUntil });
+  await endIfSpent(store, schedule);
+}
+
+/** Cancels or deletes. The execution that `callerRunId` belongs to runs on, so that a run can end its own schedule. */
+export async function stop(
+  store: ScheduleStore,
+  schedule: Schedule,
+  state: 'cancelled' | 'deleted',
+  callerRunId?: string,
+): Promise<void> {
+  const now = Date.now();
+  await dropQueued(store, schedule, 'The schedule was cancelled while it waited.');
+  for (const execution of await store.executions.inState('running', { scheduleId: schedule.id })) {
+    if (callerRunId !== undefined && treeOf(callerRunId) === execution.runId) continue;
+    await store.executions.change(execution, { cancelRequestedAt: now });
+  }
+  const keepsEnding = state === 'cancelled' && !isLive(schedule);
+  await revise(store, schedule, keepsEnding ? {} : { state, completedAt: now });
+}
+
+export function trigger(store: ScheduleStore, schedule: Schedule): Promise<Execution> {
+  if (schedule.state === 'cancelled') throw refusal(schedule, 'triggered');
+  return admit(store, schedule, { cause: 'trigger', scheduledAt: Date.now() });
+}

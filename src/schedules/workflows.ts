@@ -1,0 +1,82 @@
+// The Temporal workflows behind schedules. They run in the sandbox.
+import {
+  CancellationScope,
+  condition,
+  continueAsNew,
+  proxyActivities,
+  proxyLocalActivities,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { RunRecord, RunStart } from '../engine/run.js';
+import { TemporalHost } from '../temporal/host.js';
+import { CANCELLED, changeSignal, COMMIT_WITHIN_MS, type ScheduleActivities } from './protocol.js';
+import type { Outcome } from './record.js';
+
+const FIRST_BACKOFF_MS = 2000;
+const LONGEST_BACKOFF_MS = 600_000;
+const retry = { initialInterval: '200ms', backoffCoefficient: 2, maximumInterval: '10s' } as const;
+
+const ledger = proxyLocalActivities<ScheduleActivities>({
+  startToCloseTimeout: '1m',
+  localRetryThreshold: '4s',
+  retry,
+});
+const { syncSchedule } = proxyActivities<ScheduleActivities>({ startToCloseTimeout: '15s', retry });
+
+/** What a Temporal Schedule starts. It only says that the time has come: the store knows which times are due. */
+export async function braidFiring(uid: string): Promise<void> {
+  await ledger.fireSchedule(uid, Date.now());
+}
+
+function outcomeOf({ status, error, output, tasks }: RunRecord): Outcome {
+  const taskStatuses = Object.fromEntries(Object.entries(tasks).map(([id, task]) => [id, task.status]));
+  return { state: status === 'running' ? 'cancelled' : status, error, output, taskStatuses };
+}
+
+async function runWithRetries(host: TemporalHost, id: number, first: RunStart, maxRetries: number): Promise<Outcome> {
+  let runId = first.request.id;
+  let record = await host.child(first, host.stop);
+  for (let count = 1; count <= maxRetries && record.status === 'failed' && record.retryable; count++) {
+    const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (count - 1), LONGEST_BACKOFF_MS);
+    if (!(await host.sleep(backoffMs, host.stop, `wait before retry ${count}`)))
+      return { ...outcomeOf(record), ...CANCELLED };
+    const next = await ledger.beginRetry(id, runId, count);
+    if (!next) break;
+    runId = next.request.id;
+    record = await host.child(next, host.stop);
+  }
+  return outcomeOf(record);
+}
+
+/** One execution: its run, that run's retries, and the entry in the ledger. */
+export async function braidExecution(id: number): Promise<void> {
+  const host = new TemporalHost();
+  // A cancellation reaches the run through the host, and must not keep the outcome from being recorded.
+  await CancellationScope.nonCancellable(async () => {
+    const begun = await ledger.beginExecution(id);
+    const outcome = 'outcome' in begun ? begun.outcome : await runWithRetries(host, id, begun.start, begun.maxRetries);
+    await ledger.finishExecution(id, outcome);
+  });
+}
+
+/**
+ * Makes Temporal follow the store, one change of a schedule after another. It hears of a change before that commits,
+ * and so outlives a caller that dies between the two. `expected` says until when each such change is waited for.
+ */
+export async function braidScheduleSync(uid: string, expected: Record<string, number> = {}): Promise<void> {
+  let isPrompted = false;
+  setHandler(changeSignal, ({ token, settled }) => {
+    if (settled) delete expected[token];
+    else expected[token] = Date.now() + 2 * COMMIT_WITHIN_MS;
+    isPrompted ||= settled;
+  });
+  do {
+    await condition(() => isPrompted, '1s');
+    isPrompted = false;
+    const startedAt = Date.now();
+    await syncSchedule(uid);
+    for (const [token, until] of Object.entries(expected)) if (until < startedAt) delete expected[token];
+    if (workflowInfo().continueAsNewSuggested) await continueAsNew(uid, expected);
+  } while (isPrompted || Object.keys(expected).length > 0);
+}
