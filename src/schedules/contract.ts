@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { FREQUENCIES } from './timing/timing.js';
 
 const ACTIONS = [
   'list_tasks',
@@ -12,6 +11,7 @@ const ACTIONS = [
   'cancel_task',
   'delete_task',
 ] as const;
+const FREQUENCIES = ['once', 'every_minute', 'hourly', 'daily', 'weekly', 'monthly', 'custom'] as const;
 const STATUSES = ['pending', 'running', 'completed', 'failed', 'cancelled', 'paused'] as const;
 const OVERLAPS = ['skip', 'queue', 'parallel'] as const;
 const CATCH_UPS = ['latest', 'all'] as const;
@@ -181,6 +181,7 @@ export const executionResult = executionView.extend({
 
 export const previewView = z.object({ description: z.string(), next_runs: z.array(time) });
 
+export type Frequency = (typeof FREQUENCIES)[number];
 export type ScheduleFields = z.output<typeof scheduleFields>;
 export type ScheduleView = z.output<typeof scheduleView>;
 export type ExecutionView = z.output<typeof executionView>;

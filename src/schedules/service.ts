@@ -3,7 +3,13 @@ import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../definition/errors.js';
 import { digest } from '../engine/ids.js';
 import type { ScheduleStore } from '../store/schedules.js';
-import { scheduleFields, type ExecutionView, type ScheduleToolOutput, type ScheduleView } from './contract.js';
+import {
+  scheduleFields,
+  type ExecutionView,
+  type ScheduleFields,
+  type ScheduleToolOutput,
+  type ScheduleView,
+} from './contract.js';
 import { previewSchedule } from './preview.js';
 import { findSchedule, ScheduleReader, type Id } from './reader.js';
 import { laneOf, type Schedule, type Settings } from './record.js';
@@ -31,6 +37,10 @@ interface Plan<Result> {
   commit(store: ScheduleStore): Promise<Result>;
 }
 
+function parseFields(input: unknown): ScheduleFields {
+  return parseInput({ input: scheduleFields, formLike: true }, input);
+}
+
 async function viewOf(store: ScheduleStore, schedule: Schedule): Promise<ScheduleView> {
   const running = await store.executions.inState('running', { scheduleId: schedule.id });
   return viewSchedule(schedule, running.length > 0);
@@ -38,7 +48,8 @@ async function viewOf(store: ScheduleStore, schedule: Schedule): Promise<Schedul
 
 /** Every operation on schedules. Inputs are checked here, so they may come straight from users. */
 export class Schedules extends ScheduleReader {
-  create(fields: unknown, caller: Caller = {}): Promise<ScheduleView> {
+  async create(input: unknown, caller: Caller = {}): Promise<ScheduleView> {
+    const fields = parseFields(input);
     return this.commit(['create', fields], caller, async () => {
       const change = await this.checkedChange(fields, caller);
       const uid = randomUUID();
@@ -48,7 +59,8 @@ export class Schedules extends ScheduleReader {
     });
   }
 
-  update(id: Id, fields: unknown, caller: Caller = {}): Promise<ScheduleView> {
+  async update(id: Id, input: unknown, caller: Caller = {}): Promise<ScheduleView> {
+    const fields = parseFields(input);
     return this.commit(['update', String(id), fields], caller, async () => {
       const schedule = await findSchedule(this.context.store, id);
       const change = await this.checkedChange(fields, caller, schedule.settings);
@@ -98,8 +110,7 @@ export class Schedules extends ScheduleReader {
     return callScheduleTool(this, input, caller);
   }
 
-  private async checkedChange(input: unknown, { workspace }: Caller, previous?: Settings): Promise<Change> {
-    const fields = parseInput({ input: scheduleFields, formLike: true }, input);
+  private async checkedChange(fields: ScheduleFields, { workspace }: Caller, previous?: Settings): Promise<Change> {
     if (previous && Object.keys(fields).length === 0) {
       throw new BraidError('INVALID_INPUT', `Give a field to change: ${Object.keys(scheduleFields.shape).join(', ')}.`);
     }

@@ -1,10 +1,11 @@
 import { BraidError } from '../../definition/errors.js';
+import type { Frequency } from '../contract.js';
 import { cronFields, parseCron } from './cron.js';
 import { describeTiming } from './describe.js';
 import { cronFor, fitsPeriod, isPeriod } from './frequency.js';
 import { nextTime } from './preview.js';
 import { localMoment, parseRunAt } from './run-at.js';
-import type { Frequency, Moment, Timing } from './timing.js';
+import type { Moment, Timing } from './timing.js';
 import { localTime, parseZone, serverZone } from './zone.js';
 
 export interface TimingFields {

@@ -1,8 +1,6 @@
+import type { Frequency } from '../contract.js';
 import { parseCron, type DayRule, type Pattern } from './cron.js';
 import { DAY_MS } from './zone.js';
-
-export const FREQUENCIES = ['once', 'every_minute', 'hourly', 'daily', 'weekly', 'monthly', 'custom'] as const;
-export type Frequency = (typeof FREQUENCIES)[number];
 
 /** The moment that `run_at` names. */
 export interface Moment {
