@@ -5,14 +5,15 @@ import { observerAt } from './check/reads.js';
 import { Report } from './check/report.js';
 import { compileTask } from './check/task.js';
 import { Toolbox } from './check/tools.js';
+import { isChengos } from './chengos/graph.js';
+import { translateChengos } from './chengos/translate.js';
 import type { NodeContract } from './contract.js';
 import { readDocument, TOO_DEEP, TOO_LARGE, type Document } from './document.js';
-import { BraidError } from './errors.js';
 import { compileTemplate, type KeyPath } from './expression/compile.js';
 import { isObject, type Json } from './json.js';
 import { WORKFLOW_KEYS } from './keys.js';
-import { checkedSize, LIMITS } from './limits.js';
-import { idFromName, UUID } from './workflow-id.js';
+import { fitsLimit, LIMITS } from './limits.js';
+import { checkedId, idFromName } from './workflow-id.js';
 import type { Workflow } from './workflow.js';
 
 const DEFAULT_PARALLELISM = 10;
@@ -36,16 +37,22 @@ function pathPastNesting(value: Json, depth: number): KeyPath | undefined {
   return undefined;
 }
 
-function fits(value: unknown, bytes: number): boolean {
-  try {
-    return checkedSize(value, 'It', bytes) <= bytes;
-  } catch {
-    return false;
-  }
+function fitsInFile(value: Json): boolean {
+  return fitsLimit(value) && Buffer.byteLength(JSON.stringify(value)) <= LIMITS.fileBytes;
 }
 
+function withoutLines(value: Json): Document {
+  return { value, locate: () => ({}) };
+}
+
+/** The source as a Braid definition that is within the limits for a file. */
 function open(source: Source): Document {
-  return 'text' in source ? readDocument(source.text, source.file) : { value: source.value, locate: () => ({}) };
+  const document = 'text' in source ? readDocument(source.text, source.file) : withoutLines(source.value);
+  const report = new Report(document, source.file);
+  const tooDeep = pathPastNesting(document.value, 1);
+  if (tooDeep) report.fail('LIMIT_EXCEEDED', tooDeep.slice(0, 4), TOO_DEEP);
+  if ('value' in source && !fitsInFile(source.value)) report.fail('LIMIT_EXCEEDED', [], TOO_LARGE);
+  return isChengos(document.value) ? withoutLines(translateChengos(document.value, report).definition) : document;
 }
 
 /** A workflow's name, and the id that it has unless it is given one. */
@@ -60,14 +67,9 @@ export function compileWithTargets(
   nodes: readonly NodeContract[],
   options: CompileOptions = {},
 ): { workflow: Workflow; targets: Target[] } {
-  if (options.id !== undefined && !UUID.test(options.id)) {
-    throw new BraidError('INVALID_INPUT', `The id "${options.id}" is not a UUID.`);
-  }
+  const givenId = checkedId(options.id);
   const document = open(source);
   const report: Report = new Report(document, source.file);
-  const tooDeep = pathPastNesting(document.value, 1);
-  if (tooDeep) report.fail('LIMIT_EXCEEDED', tooDeep.slice(0, 4), TOO_DEEP);
-  if ('value' in source && !fits(source.value, LIMITS.fileBytes)) report.fail('LIMIT_EXCEEDED', [], TOO_LARGE);
   if (!isObject(document.value)) report.fail('INVALID_VALUE', [], 'A workflow is a map that has the key "tasks".');
 
   const fields = report.fields(WORKFLOW_KEYS, document.value, [], ['tasks']);
@@ -84,7 +86,7 @@ export function compileWithTargets(
 
   const { id, name } = defaultIdentity(fields.name, source.file, options.subfolder);
   const workflow: Workflow = {
-    id: (options.id ?? fields.id)?.toLowerCase() ?? id,
+    id: givenId ?? fields.id?.toLowerCase() ?? id,
     name,
     inputs: compileInputs(fields.inputs ?? {}, report),
     maxParallelism: fields.max_parallelism ?? DEFAULT_PARALLELISM,
@@ -100,7 +102,7 @@ export function compileWithTargets(
     workflow.outputs = compileTemplate(fields.outputs, observer, ['outputs']);
   }
   report.throwIfAny();
-  if (!fits(workflow, LIMITS.valueBytes)) {
+  if (!fitsLimit(workflow)) {
     report.fail('LIMIT_EXCEEDED', [], `With its expressions and tools written out: ${TOO_LARGE}`);
   }
   return { workflow, targets: outline.targets };

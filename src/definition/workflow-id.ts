@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { BraidError } from './errors.js';
 
 export const UUID = /^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$/;
 
@@ -11,4 +12,10 @@ export function idFromName(name: string): string {
   bytes.writeUInt8((bytes.readUInt8(6) & 0x0f) | 0x50, 6);
   bytes.writeUInt8((bytes.readUInt8(8) & 0x3f) | 0x80, 8);
   return bytes.toString('hex', 0, 16).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}
+
+/** An id that is given beside a file. */
+export function checkedId(id: string | undefined): string | undefined {
+  if (id === undefined || UUID.test(id)) return id?.toLowerCase();
+  throw new BraidError('INVALID_INPUT', `The id "${id}" is not a UUID.`);
 }

@@ -51,7 +51,11 @@ export function parseExpression(source: string): ASTNode {
   if (source.length > LONGEST_EXPRESSION) throw invalidExpression('The limit for an expression is 100,000 characters.');
   // CEL's names are ASCII and have no hyphens. Nothing can be subtracted from a task, so `tasks.a-b` has one meaning.
   const standard = source.replace(TASK_ID, (all, id?: string) => (id === undefined ? all : `tasks["${id}"]`));
-  environment ??= new Environment({ unlistedVariablesAreDyn: true, enableOptionalTypes: true });
+  environment ??= new Environment({
+    unlistedVariablesAreDyn: true,
+    enableOptionalTypes: true,
+    limits: { maxListElements: LONGEST_EXPRESSION, maxMapEntries: LONGEST_EXPRESSION },
+  });
   try {
     return environment.parse(standard).ast;
   } catch (error) {
