@@ -1,0 +1,18 @@
+import type { Type } from '@nestjs/common';
+import { ApprovalsController } from './approvals.controller.js';
+import { EventsController } from './events.controller.js';
+import { NodesController } from './nodes.controller.js';
+import { RunsController } from './runs.controller.js';
+import { ServiceController } from './service.controller.js';
+import { TasksController } from './tasks.controller.js';
+import { WorkflowsController } from './workflows.controller.js';
+
+export const CONTROLLERS: Type[] = [
+  RunsController,
+  TasksController,
+  ApprovalsController,
+  EventsController,
+  WorkflowsController,
+  NodesController,
+  ServiceController,
+];

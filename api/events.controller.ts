@@ -1,0 +1,62 @@
+import { Body, Controller, Inject, Param, Post } from '@nestjs/common';
+import { z } from 'zod';
+import { Braid } from '../src/client/braid.js';
+import { approvalSchema } from '../src/client/shapes.js';
+import type { Json } from '../src/definition/json.js';
+import { VALUE_BODY_BYTES } from './http/body.js';
+import { IdempotencyKey } from './http/inputs.js';
+import { Operation } from './http/operation.js';
+import { NO_RUN } from './runs.controller.js';
+
+/** Lower than for a value: the body is read before anything shows that the caller may send it. */
+const CALLBACK_BODY_BYTES = 8 * 1024 * 1024;
+
+const receipt = z
+  .object({ run_id: z.string().describe('The run that got the event: the newest retry, if there is one.') })
+  .meta({ id: 'EventReceipt' });
+
+@Controller()
+export class EventsController {
+  constructor(@Inject(Braid) private readonly braid: Braid) {}
+
+  @Post('api/v1/runs/:id/events/:name')
+  @Operation({
+    id: 'sendEvent',
+    summary: 'Send an event to a run',
+    description: 'The body is the payload. An event that comes early is kept until a task waits for it.',
+    takes: z.unknown(),
+    reads: 'payload',
+    limitBytes: VALUE_BODY_BYTES,
+    returns: receipt,
+    errors: { 404: NO_RUN, 409: 'The run has ended.' },
+  })
+  send(
+    @Param('id') id: string,
+    @Param('name') name: string,
+    @Body() payload: Json | undefined,
+    @IdempotencyKey() idempotencyKey: string | undefined,
+  ): Promise<z.output<typeof receipt>> {
+    return this.braid.events.send(id, name, payload, { idempotencyKey });
+  }
+
+  @Post('callbacks/:origin/:task/:token')
+  @Operation({
+    id: 'answerCallback',
+    summary: 'Answer a callback URL',
+    description: "The URL comes whole from `run.callback_urls`. The body is an `ApprovalAnswer` or an event's payload.",
+    takes: z.unknown(),
+    reads: 'payload',
+    limitBytes: CALLBACK_BODY_BYTES,
+    returns: z.union([approvalSchema, receipt]),
+    errors: { 404: 'There is no such callback URL.', 409: 'The task takes no answer now.' },
+  })
+  answer(
+    @Param('origin') origin: string,
+    @Param('task') task: string,
+    @Param('token') token: string,
+    @Body() body: Json | undefined,
+    @IdempotencyKey() idempotencyKey: string | undefined,
+  ): Promise<object> {
+    return this.braid.callbacks.answer({ origin, task, token }, body ?? null, { idempotencyKey });
+  }
+}

@@ -1,0 +1,32 @@
+import { applyDecorators, HttpCode } from '@nestjs/common';
+import { RouteConfig } from '@nestjs/platform-fastify';
+import { ApiOperation, ApiResponse } from '@nestjs/swagger';
+import type { z } from 'zod';
+import type { BodyRules } from './body.js';
+
+interface OperationFacts extends BodyRules {
+  /** The method's name in a generated client, such as `startRun`. */
+  id: string;
+  summary: string;
+  description?: string;
+  /** Default: 200, or 204 with no `returns`. */
+  status?: number;
+  /** `.meta({ id })` gives it a name in a generated client. */
+  returns?: z.ZodType;
+  /** Documents a body that the client class checks by itself. Otherwise use `@Body({ schema })`. */
+  takes?: z.ZodType;
+  /** When it answers 404 or 409. The errors that any route can give are added for all. */
+  errors?: { 404?: string; 409?: string };
+}
+
+/** What a route takes and gives, for the server and for the OpenAPI document. */
+export function Operation(facts: OperationFacts): MethodDecorator {
+  const { id, summary, description, returns, status = returns ? 200 : 204, errors = {}, reads, limitBytes } = facts;
+  return applyDecorators(
+    HttpCode(status),
+    RouteConfig({ reads, limitBytes }),
+    ApiOperation({ operationId: id, summary, description }),
+    ApiResponse({ status, description: summary, standardSchema: returns }),
+    ...Object.entries(errors).map(([code, when]) => ApiResponse({ status: Number(code), description: when })),
+  );
+}
