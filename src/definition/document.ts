@@ -1,11 +1,12 @@
 // Reads the text of a workflow file as JSON data, and finds the line of any part of it.
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Node, type Scalar } from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Scalar } from 'yaml';
 import { problemsError } from './errors.js';
 import type { KeyPath } from './expression/compile.js';
 import { setKey } from './expression/values.js';
 import { parseJson } from './json-text.js';
 import { isObject, type Json, type JsonObject } from './json.js';
 import { inMib, LIMITS } from './limits.js';
+import { parseYaml, type ParsedYaml } from './yaml-tree.js';
 
 export interface Position {
   line?: number;
@@ -20,21 +21,11 @@ export interface Document {
 
 type Refuse = (code: string, message: string, offset?: number) => never;
 
+/** Finding a line in JSON takes a second pass, at about a second a megabyte. Past this, a problem has only its path. */
+const LONGEST_JSON_WITH_LINES = 2_000_000;
 const QUOTE_IT = 'Put the value in quotes: YAML gives a meaning of its own to { }, ": ", " #" and a leading "!".';
 export const TOO_DEEP = `The file is nested deeper than the limit, ${LIMITS.nesting} levels.`;
 export const TOO_LARGE = `The file is larger than the limit, ${inMib(LIMITS.fileBytes)}.`;
-
-function parseYaml(text: string): { parsed: ReturnType<typeof parseDocument>; positionAt(offset: number): Position } {
-  const lineCounter = new LineCounter();
-  // The library's own check for repeated keys is quadratic, and its anchors are resolved by a search each.
-  const options = { schema: 'core', intAsBigInt: true, uniqueKeys: false, resolveKnownTags: false, merge: false };
-  const parsed = parseDocument(text, { ...options, lineCounter, prettyErrors: false });
-  const positionAt = (offset: number): Position => {
-    const { line, col } = lineCounter.linePos(offset);
-    return { line, column: col };
-  };
-  return { parsed, positionAt };
-}
 
 /** A number that JSON would change, such as a 64-bit id or the postcode 01234, stays as it was written. */
 function scalarValue({ value, source = '' }: Scalar): Json {
@@ -129,27 +120,25 @@ function readJson(text: string): Json | undefined {
 
 export function readDocument(source: string, file?: string): Document {
   const text = source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
-  let yaml: ReturnType<typeof parseYaml> | undefined;
+  let yaml: ParsedYaml | undefined;
   const refuse: Refuse = (code, message, offset) => {
     const position = offset === undefined ? {} : yaml?.positionAt(offset);
     throw problemsError('INVALID_WORKFLOW', [{ code, path: '', message, file, ...position }]);
   };
   const locate = (path: KeyPath): Position => {
+    if (!yaml && text.length > LONGEST_JSON_WITH_LINES) return {};
     yaml ??= parseYaml(text);
-    return yaml.positionAt(offsetOf(yaml.parsed.contents, path));
+    return yaml.positionAt(yaml.error?.offset ?? offsetOf(yaml.root, path));
   };
   if (Buffer.byteLength(text) > LIMITS.fileBytes) refuse('LIMIT_EXCEEDED', TOO_LARGE);
   const json = readJson(text);
   if (json !== undefined) return { value: json, locate };
 
   yaml = parseYaml(text);
-  // Errors after the first mostly follow from it.
-  const [error] = yaml.parsed.errors;
-  if (!error) return { value: toJson(yaml.parsed.contents, refuse), locate };
-  const [offset] = error.pos;
-  if (error.code === 'RESOURCE_EXHAUSTION') refuse('LIMIT_EXCEEDED', TOO_DEEP, offset);
-  if (error.code === 'MULTIPLE_DOCS')
-    refuse('INVALID_SYNTAX', 'A file holds one workflow, with no second "---".', offset);
+  const { root, error } = yaml;
+  if (!error) return { value: toJson(root, refuse), locate };
+  const { offset } = error;
+  if (error.isTooDeep) refuse('LIMIT_EXCEEDED', TOO_DEEP, offset);
   const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1)[0] ?? '';
   const hint = /\$\{\{|(when|until):/.test(line) ? ` ${QUOTE_IT}` : '';
   return refuse('INVALID_SYNTAX', `${error.message.replace(/\.$/, '')}.${hint}`, offset);

@@ -54,6 +54,8 @@ test.each([
   ['nothing', '', 'INVALID_VALUE', 1],
   ['nesting of 101', `tasks: ${'['.repeat(100)}${']'.repeat(100)}`, 'LIMIT_EXCEEDED', 1],
   ['nesting of 100,000', `{"tasks": ${'['.repeat(100_000)}${']'.repeat(100_000)}}`, 'LIMIT_EXCEEDED', 1],
+  ['megabytes of open brackets', `tasks: ${'['.repeat(8_000_000)}`, 'LIMIT_EXCEEDED', 1],
+  ['megabytes of stray brackets', `tasks: {}\n${']'.repeat(8_000_000)}`, 'INVALID_SYNTAX', 2],
   ['more than 8 MiB', `${CLEAN}# ${'é'.repeat(4_200_000)}`, 'LIMIT_EXCEEDED', undefined],
 ])('a file with %s is refused', (_, text, code, line) => {
   expect(problemsOf(text).map((problem) => [problem.code, problem.line])).toEqual([[code, line]]);

@@ -29,7 +29,7 @@ export function patternFor(source: string, length: number, budget: Budget): RE2J
   const isNew = !budget.patterns?.has(source);
   if (isNew) budget.spend(3000 + 500 * Math.min(source.length, LONGEST_PATTERN));
   const pattern = compilePattern(source);
-  if (isNew) budget.spend(100 * pattern.programSize());
+  if (isNew) budget.spend(250 * pattern.programSize());
   (budget.patterns ??= new Set()).add(source);
   budget.spend(10 + Math.ceil((length * pattern.programSize()) / 3));
   return pattern;

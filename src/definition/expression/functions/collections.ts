@@ -37,7 +37,7 @@ function flatten(items: Json[], depth: number, into: Json[], budget: Budget): Js
 function distinct(items: Json[], budget: Budget): Json[] {
   const seen = new Set<string>();
   return items.filter((item) => {
-    budget.spend(12);
+    budget.spend(30);
     budget.spendOnAll(item);
     if (typeof item === 'object') budget.spendOnAll(item);
     return seen.size < seen.add(fingerprint(item)).size;
