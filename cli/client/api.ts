@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { createParser } from 'eventsource-parser';
 import { BraidError, messageOf, type ErrorKind, type Problem } from '../../src/definition/errors.js';
 
 type Query = Record<string, string | number | boolean | undefined>;
@@ -27,16 +28,32 @@ export class Api {
     return this.request('POST', path, body, { 'idempotency-key': idempotencyKey });
   }
 
-  async request<Answer>(method: string, path: string, body?: unknown, more: object = {}): Promise<Answer> {
-    const headers = {
-      authorization: `Bearer ${this.key}`,
-      ...(body !== undefined && { 'content-type': 'application/json' }),
-      ...more,
-    };
+  /** Hands over the data of each server-sent event, until the stream ends. */
+  async stream<Data>(path: string, onData: (data: Data) => void, signal: AbortSignal): Promise<void> {
+    const { body } = await fetch(`${this.url}/api/v1${path}`, {
+      headers: { authorization: `Bearer ${this.key}` },
+      signal,
+    });
+    const parser = createParser({ onEvent: ({ data }) => onData(JSON.parse(data) as Data) });
+    for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) parser.feed(text);
+  }
+
+  /** Posts a YAML or JSON file as it is. */
+  upload<Answer>(path: string, text: string): Promise<Answer> {
+    return this.send('POST', path, text, { 'content-type': 'application/yaml' });
+  }
+
+  request<Answer>(method: string, path: string, body?: unknown, headers: object = {}): Promise<Answer> {
+    if (body === undefined) return this.send(method, path, undefined, headers);
+    return this.send(method, path, JSON.stringify(body), { 'content-type': 'application/json', ...headers });
+  }
+
+  private async send<Answer>(method: string, path: string, body: string | undefined, more: object): Promise<Answer> {
+    const headers = { authorization: `Bearer ${this.key}`, ...more };
     let response: Response;
     let text: string;
     try {
-      response = await fetch(`${this.url}/api/v1${path}`, { method, headers, body: JSON.stringify(body) });
+      response = await fetch(`${this.url}/api/v1${path}`, { method, headers, body });
       text = await response.text();
     } catch (error) {
       const cause = messageOf((error as Error).cause ?? error) || 'no connection';

@@ -1,0 +1,56 @@
+import { createReadStream } from 'node:fs';
+import { InvalidArgumentError } from 'commander';
+import { BraidError, messageOf } from '../src/definition/errors.js';
+import { parseJson } from '../src/definition/json-text.js';
+import type { Json } from '../src/definition/json.js';
+import { LIMITS, valueTooLarge } from '../src/definition/limits.js';
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'There is no such file.',
+  EISDIR: 'It is a folder.',
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'Save it as UTF-8.',
+};
+
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Write a whole number.');
+  return Number(text);
+}
+
+/** `what` names the flag or file in the error. */
+export function jsonArgument(text: string, what: string): Json {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    const cause = messageOf(error).replace(/ at position (\d+).*/, (_match, offset: string) => {
+      const lines = text.slice(0, Number(offset)).split('\n');
+      return ` at line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
+    });
+    throw new BraidError('INVALID_INPUT', text.trim() === '' ? `${what} is empty.` : `${what} is not JSON: ${cause}.`);
+  }
+}
+
+/** The text of a file, or of standard input for `-`. */
+export async function readText(path: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
+      // Twice the limit leaves room for indentation.
+      if ((size += chunk.length) > 2 * LIMITS.valueBytes) throw valueTooLarge(path);
+      chunks.push(chunk);
+    }
+    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
+  } catch (error) {
+    if (error instanceof BraidError) throw error;
+    const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+    throw new BraidError('UNREADABLE_FILE', `${path} cannot be read. ${cause}`);
+  }
+}
+
+/** A JSON file, or a YAML file if its name says so. */
+export async function readValue(path: string): Promise<Json> {
+  const text = await readText(path);
+  if (!/\.ya?ml$/i.test(path) || text.trim() === '') return jsonArgument(text, path === '-' ? 'Standard input' : path);
+  const { readDocument } = await import('../src/definition/document.js');
+  return readDocument(text, path).value;
+}

@@ -1,0 +1,61 @@
+import type { Command } from 'commander';
+import type { BatchState } from '../../src/client/shapes.js';
+import { asText, type Json } from '../../src/definition/json.js';
+import { wholeNumber } from '../arguments.js';
+import { route } from '../client/api.js';
+import { withApi } from '../client/connect.js';
+import { addPageOptions, printPage, type PageOptions } from '../output/pages.js';
+import { batchSummary } from '../output/run.js';
+import { printResult, type Part } from '../output/terminal.js';
+import { status } from '../output/words.js';
+import type { GlobalOptions } from '../settings.js';
+
+const RESULT_LENGTH = 200;
+
+interface Item {
+  index: number;
+  id: string | number | null;
+  status: string;
+  run_id?: string | null;
+  error?: string | null;
+  response?: Json;
+}
+
+function itemCells(item: Item): Part[] {
+  const result = item.error || asText(item.response ?? '');
+  const shown = result.length > RESULT_LENGTH ? `${result.slice(0, RESULT_LENGTH)}…` : result;
+  return [`${item.index}`, `${item.id ?? ''}`, status(item.status), item.run_id ?? '', shown];
+}
+
+function results(id: string, task: string, options: PageOptions & { status?: string }): Promise<void> {
+  return withApi(options, 'reads', async (api) => {
+    const query = { status: options.status, limit: options.limit, offset: options.offset };
+    const page = await api.get<{ items: Item[]; total: number }>(route`/runs/${id}/tasks/${task}/results`, query);
+    printPage(options, page, ['INDEX', 'ID', 'STATUS', 'RUN', 'RESULT'], itemCells);
+  });
+}
+
+function concurrency(id: string, task: string, max_concurrency: number, options: GlobalOptions): Promise<void> {
+  return withApi(options, 'works', async (api) => {
+    const batch = await api.request<BatchState>('PATCH', route`/runs/${id}/tasks/${task}`, { max_concurrency });
+    printResult(options, batch, () => [
+      `${task} now runs ${batch.max_concurrency} at a time (${batchSummary(batch)}).`,
+    ]);
+  });
+}
+
+export function addBatchCommands(program: Command): void {
+  addPageOptions(program.command('results'))
+    .description("list the results of a batch's items")
+    .argument('<run>')
+    .argument('<task>', 'the batch')
+    .option('--status <status>', 'succeeded, failed, or one status such as timeout')
+    .action(results);
+  program
+    .command('concurrency')
+    .description('change how many items of a running batch are in flight')
+    .argument('<run>')
+    .argument('<task>', 'the batch')
+    .argument('<count>', 'from 1 to 1000', wholeNumber)
+    .action(concurrency);
+}

@@ -1,0 +1,67 @@
+import type { Command } from 'commander';
+import type { Run } from '../../src/client/shapes.js';
+import { route } from '../client/api.js';
+import { withApi, type Connection } from '../client/connect.js';
+import { followRun } from '../client/follow.js';
+import { addInputOptions, GivenInput, type InputOptions } from '../input.js';
+import { printResult } from '../output/terminal.js';
+import { envOf, type GlobalOptions } from '../settings.js';
+import { planOf } from '../workflow-files.js';
+
+type StartOptions = GlobalOptions & { detach?: boolean; idempotencyKey?: string };
+type RunOptions = StartOptions & InputOptions & { conversation?: string };
+
+function addStartOptions(command: Command): Command {
+  return command
+    .option('--detach', "print the run's id and leave it running")
+    .option('--idempotency-key <key>', 'the same key gives the same run, not a second one');
+}
+
+async function present(connection: Connection, options: StartOptions, run: Run): Promise<void> {
+  if (options.detach) printResult(options, run, ({ id }) => [id]);
+  else await followRun(connection, options, run);
+}
+
+async function run(target: string, options: RunOptions): Promise<void> {
+  const given = await GivenInput.read(options);
+  await withApi(options, 'works', async (api, connection) => {
+    const plan = { ...(await planOf(target, connection, envOf(options))), conversation_id: options.conversation };
+    const started = await given.sendWith((input) => api.post<Run>('/runs', { ...plan, input }, options.idempotencyKey));
+    await present(connection, options, started);
+  });
+}
+
+function retry(id: string, options: StartOptions & { latest?: boolean }): Promise<void> {
+  return withApi(options, 'works', async (api, connection) => {
+    const started = await api.post<Run>(route`/runs/${id}/retry`, { latest: options.latest }, options.idempotencyKey);
+    await present(connection, options, started);
+  });
+}
+
+function cancel(id: string, options: GlobalOptions & { detach?: boolean }): Promise<void> {
+  return withApi(options, 'works', async (api) => {
+    let run = await api.post<Run>(route`/runs/${id}/cancel`);
+    while (run.status === 'running' && !options.detach) run = await api.get(route`/runs/${id}`, { wait_seconds: 30 });
+    const outcome = { running: 'is being cancelled', cancelled: 'is cancelled' }[run.status as string];
+    printResult(options, run, () => [`${run.id} ${outcome ?? `had already ended as ${run.status}`}.`]);
+  });
+}
+
+export function addRunCommands(program: Command): void {
+  addStartOptions(addInputOptions(program.command('run')))
+    .description('run a workflow and print its output; Ctrl-C cancels it')
+    .argument('<workflow>', 'a file, name or UUID')
+    .option('--conversation <id>', 'the conversation that the run belongs to')
+    .action(run);
+  addStartOptions(program.command('retry'))
+    .description('start a run that repeats only what did not succeed or was undone')
+    .argument('<run>')
+    .option('--latest', 'use the workflow as it is now, not as the run had it')
+    .action(retry);
+  program
+    .command('cancel')
+    .description('cancel a run, and wait for its undo and cleanup tasks')
+    .argument('<run>')
+    .option('--detach', 'do not wait')
+    .action(cancel);
+}

@@ -1,0 +1,83 @@
+import { Option, type Command } from 'commander';
+import { BraidError } from '../src/definition/errors.js';
+import { parseJson } from '../src/definition/json-text.js';
+import { isObject, own, type Json } from '../src/definition/json.js';
+import { checkedSize } from '../src/definition/limits.js';
+import { jsonArgument, readValue } from './arguments.js';
+import { collect } from './settings.js';
+
+export interface InputOptions {
+  input?: string;
+  inputFile?: string;
+  set?: string[];
+}
+
+export function addInputOptions(command: Command): Command {
+  return command
+    .addOption(new Option('--input <json>', 'the input, as JSON').conflicts('inputFile'))
+    .option('--input-file <file>', 'the input, from a JSON or YAML file; - reads JSON from standard input')
+    .option('--set <key=value>', 'one input, over the others; a key may be a dot path; repeatable', collect);
+}
+
+function withValue(whole: Json | undefined, [key, ...rest]: string[], value: Json, path: string): Json {
+  if (key === undefined) return value;
+  const object = whole ?? {};
+  if (!isObject(object)) throw new BraidError('INVALID_INPUT', `--set ${path}: only an object has a key "${key}".`);
+  return { ...object, [key]: withValue(own(object, key), rest, value, path) };
+}
+
+function jsonOrText(text: string): Json {
+  try {
+    return parseJson(text);
+  } catch {
+    return text;
+  }
+}
+
+/** A run's input as the flags give it. */
+export class GivenInput {
+  private readonly keptAsText = new Set<string>();
+
+  private constructor(
+    private readonly base: Json | undefined,
+    private readonly settings: [path: string, text: string][],
+  ) {}
+
+  static async read({ input, inputFile, set = [] }: InputOptions): Promise<GivenInput> {
+    const settings = set.map((setting): [string, string] => {
+      const [, path, text = ''] = /^([^=]+)=(.*)$/s.exec(setting) ?? [];
+      if (path === undefined) throw new BraidError('INVALID_INPUT', `--set takes key=value, not "${setting}".`);
+      return [path, text];
+    });
+    const inline = input === undefined ? undefined : jsonArgument(input, '--input');
+    const given = new GivenInput(inputFile === undefined ? inline : await readValue(inputFile), settings);
+    checkedSize(given.value(), 'The input');
+    return given;
+  }
+
+  /** `--set zip=12345` is a number, unless the workflow refuses that: then it is sent again as text. */
+  async sendWith<Answer>(send: (input: Json | undefined) => Promise<Answer>): Promise<Answer> {
+    try {
+      return await send(this.value());
+    } catch (error) {
+      const refused = error instanceof BraidError && error.code === 'INVALID_INPUT' ? error.problems : [];
+      const doubtful = this.settings.filter(
+        ([path, text]) =>
+          !this.keptAsText.has(path) &&
+          typeof jsonOrText(text) !== 'string' &&
+          refused.some((problem) => problem.path === path && /\b(string|text)\b/.test(problem.message)),
+      );
+      if (doubtful.length === 0) throw error;
+      for (const [path] of doubtful) this.keptAsText.add(path);
+      return this.sendWith(send);
+    }
+  }
+
+  private value(): Json | undefined {
+    return this.settings.reduce(
+      (whole, [path, text]) =>
+        withValue(whole, path.split('.'), this.keptAsText.has(path) ? text : jsonOrText(text), path),
+      this.base,
+    );
+  }
+}

@@ -1,0 +1,48 @@
+import type { Run } from '../../src/client/shapes.js';
+import { rootCause, type ErrorInfo } from '../../src/definition/errors.js';
+import type { TaskRecord } from '../../src/engine/views.js';
+import { styled, type Line, type Part } from './terminal.js';
+import { count, elapsed, status } from './words.js';
+
+const BAR_WIDTH = 20;
+
+export function batchSummary({ total, succeeded, failed, running }: NonNullable<TaskRecord['batch']>): string {
+  const parts = [
+    `${succeeded + failed}/${total} items`,
+    failed > 0 && `${failed} failed`,
+    running > 0 && `${running} in flight`,
+  ];
+  return parts.filter(Boolean).join(', ');
+}
+
+function bar({ total, succeeded, failed }: NonNullable<TaskRecord['batch']>): string {
+  return '█'.repeat(Math.floor((BAR_WIDTH * (succeeded + failed)) / (total || 1))).padEnd(BAR_WIDTH, '░');
+}
+
+/** A task's mark and id, its node, its time, and whatever else there is to say of it. */
+export function taskCells(task: TaskRecord, withBar = false): Part[] {
+  const isRunning = task.status === 'running';
+  const ms = isRunning && task.started_at ? Date.now() - Date.parse(task.started_at) : task.duration_ms;
+  const notes = [
+    ['skipped', 'cancelled'].includes(task.status) && task.status,
+    task.batch && `${withBar && isRunning ? `${bar(task.batch)} ` : ''}${batchSummary(task.batch)}`,
+    task.attempts > 1 && count(task.attempts, 'attempt'),
+    task.reused && 'reused',
+    task.undo && (task.undo.status === 'success' ? 'undone' : `undo: ${task.undo.error?.message ?? task.undo.status}`),
+    task.status === 'failure' && task.error && !task.batch && rootCause(task.error).message,
+  ];
+  return [status(task.status, task.id), styled('dim', task.uses), elapsed(ms), notes.filter(Boolean).join('; ')];
+}
+
+export function errorLines(error: ErrorInfo): Line[] {
+  const cause = rootCause(error);
+  const line = ({ code, message }: ErrorInfo): Line => [styled('red', `${code}: `), message];
+  return error.message.includes(cause.message) ? [line(error)] : [line(error), line(cause)];
+}
+
+export function outcomeLines(run: Run): Line[] {
+  const headline = [status(run.status), ` after ${elapsed(run.duration_ms)}`];
+  if (run.status === 'completed') return [headline];
+  const advice = styled('dim', `See it: braid show ${run.id}\nGo on from where it stopped: braid retry ${run.id}`);
+  return [headline, ...(run.error ? errorLines(run.error) : []), [advice]];
+}

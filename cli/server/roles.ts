@@ -1,0 +1,34 @@
+import { BraidError } from '../../src/definition/errors.js';
+import { dataFolder, envOf, type GlobalOptions } from '../settings.js';
+import { DataFolder } from './data-folder.js';
+import { Lifetime } from './lifetime.js';
+import { openLog } from './log.js';
+import { braidOptions, chooseAddress, openApi, openBraid, openWorker } from './parts.js';
+
+/** One role of a production setup. Any number of each can run, so neither takes the data folder's lock. */
+export async function serveRole(role: 'api' | 'worker', flags: GlobalOptions): Promise<void> {
+  const env = envOf(flags);
+  const needs = (variable: string, why: string): BraidError =>
+    new BraidError('INVALID_SETTING', `\`braid ${role}\` needs ${variable}${why}`);
+  if (role === 'api' && env['DATABASE_URL'] && !env['BRAID_API_KEY']) {
+    throw needs('BRAID_API_KEY beside DATABASE_URL', ', so that all its copies take the same key.');
+  }
+  const folder = new DataFolder(dataFolder(flags));
+  const log = await openLog(env);
+  const life = new Lifetime(log);
+
+  await life.run(async () => {
+    const { temporal, ...options } = await braidOptions(env, folder, log);
+    if (!temporal) throw needs('TEMPORAL_ADDRESS', '. `braid serve` runs a Temporal of its own.');
+    if (role === 'worker') {
+      // With no --workflows it reads the API's copies of the files, and must not replace them with those of its own folder.
+      await openWorker(await openBraid({ ...options, temporal }, life), life);
+      return log.info({ temporal: temporal.address }, 'The worker is ready');
+    }
+    const address = await chooseAddress(env, false);
+    const { publicUrl = address.url, workflows = process.cwd() } = options;
+    const braid = await openBraid({ ...options, temporal, publicUrl, workflows }, life);
+    await openApi(braid, address, env['BRAID_API_KEY']?.trim() ?? folder.key(), life);
+    log.info({ url: address.url }, 'The API is ready');
+  });
+}
