@@ -2,13 +2,13 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Scalar } from 'yaml';
 import { problemsError } from './errors.js';
 import type { KeyPath } from './expression/compile.js';
-import { setKey } from './expression/values.js';
+import { quoted, setKey } from './expression/values.js';
 import { parseJson } from './json-text.js';
 import { isObject, type Json, type JsonObject } from './json.js';
 import { inMib, LIMITS } from './limits.js';
 import { parseYaml, type ParsedYaml } from './yaml-tree.js';
 
-export interface Position {
+interface Position {
   line?: number;
   column?: number;
 }
@@ -118,6 +118,13 @@ function readJson(text: string): Json | undefined {
   }
 }
 
+function describeSyntaxError(line: string, cause: string): string {
+  const where = line.trim() === '' ? '' : ` at ${quoted(line.trim())}`;
+  let hint = /\$\{\{|(when|until):/.test(line) ? ` ${QUOTE_IT}` : '';
+  if (line.includes('\u00a0')) hint = ' The line has a no-break space; type an ordinary one.';
+  return `This is not valid YAML or JSON${where}: ${cause.replace(/\.$/, '')}.${hint}`;
+}
+
 export function readDocument(source: string, file?: string): Document {
   const text = source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
   let yaml: ParsedYaml | undefined;
@@ -140,6 +147,5 @@ export function readDocument(source: string, file?: string): Document {
   const { offset } = error;
   if (error.isTooDeep) refuse('LIMIT_EXCEEDED', TOO_DEEP, offset);
   const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1)[0] ?? '';
-  const hint = /\$\{\{|(when|until):/.test(line) ? ` ${QUOTE_IT}` : '';
-  return refuse('INVALID_SYNTAX', `${error.message.replace(/\.$/, '')}.${hint}`, offset);
+  return refuse('INVALID_SYNTAX', describeSyntaxError(line, error.message), offset);
 }

@@ -93,13 +93,14 @@ export class WorkflowStore {
 
   /** By name. Of a file and a workflow from the API that share an id, only the newer is listed. */
   async list(limit: number, offset: number): Promise<{ items: WorkflowRow[]; total: number }> {
-    const current = this.db.selectFrom('workflows').where(({ not, exists, selectFrom }) => {
-      const newer = selectFrom('workflows as other')
+    const current = this.db.selectFrom('workflows').where((query) => {
+      const newer = query
+        .selectFrom('workflows as other')
         .select('other.key')
         .whereRef('other.id', '=', 'workflows.id')
         .whereRef('other.origin', '!=', 'workflows.origin')
         .whereRef('other.updated_at', '>', 'workflows.updated_at');
-      return not(exists(newer));
+      return query.not(query.exists(newer));
     });
     const rows = await current.select(HEAD).orderBy('name').orderBy('key').limit(limit).offset(offset).execute();
     const { total } = await current.select(({ fn }) => fn.countAll().as('total')).executeTakeFirstOrThrow();

@@ -242,7 +242,8 @@ describe('cost', () => {
         try {
           result = value(`${name}(${args.map((_, index) => `inputs.args[${index}]`).join()})`, scopeOf({ args }));
         } catch (error) {
-          return void expect(error).toBeInstanceOf(BraidError);
+          expect(error).toBeInstanceOf(BraidError);
+          return;
         }
         expect(JSON.parse(JSON.stringify(result))).toEqual(result);
       }),

@@ -66,3 +66,10 @@ test.each(['with: { x: ${{ inputs.x }} }', 'when: ${{ inputs.x ? true : false }}
     { line: 4, message: expect.stringContaining('quotes') },
   ]);
 });
+
+test.each([
+  [`\`\`\`yaml\n${CLEAN}\`\`\``, '```yaml'],
+  [`name:\u00a0orders\n${CLEAN}`, 'no-break space'],
+])('a pasted file that is not YAML is refused with the cause', (text, cause) => {
+  expect(problemsOf(text)).toMatchObject([{ line: 1, message: expect.stringContaining(cause) }]);
+});

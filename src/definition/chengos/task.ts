@@ -9,7 +9,7 @@ const MESSAGE_INPUTS = ['context', 'user_message', 'task', 'user_message_rich'];
 function savedSettings(step: Step, report: Report): Settings {
   const { config, ports, path, type } = step;
   const settings: Settings = new Map();
-  for (const [key, value] of Object.entries(config)) {
+  for (const [key, value] of Object.entries(config).sort(([a], [b]) => (a < b ? -1 : 1))) {
     const name = own(ports.aliases ?? {}, key) ?? key;
     const kind = inputKind(step, name);
     const saved = kind ? savedValue(value, kind) : value;

@@ -10,7 +10,7 @@ const TEXT_PORTS = ['user_message', 'text', 'body', 'reply', 'final_answer', 'pr
 const DATA_PORTS = ['context', 'agent_context', 'child_context', 'llm_config', 'fallback_out', 'user_message_rich'];
 const BRANCH = /^branch_\d+$/;
 
-export interface Wire {
+interface Wire {
   /** The task that it comes from. */
   from: string;
   /** The input that it fills, with an expression for the value; neither if it only orders the two nodes. */
