@@ -1,7 +1,7 @@
 import type { Core } from '../src/client/core.js';
 import { BraidError, toErrorInfo } from '../src/definition/errors.js';
 import type { LaneOrder, Services } from '../src/engine/services.js';
-import { LOST_OUTPUTS, SKIPPED_OUTPUTS } from '../src/nodes/batch/unfinished.js';
+import { LOST_OUTPUTS } from '../src/nodes/batch/unfinished.js';
 
 /** What runs ask of the store: local activities for a standard run, and plain calls for an express one. */
 export function servicesOver({ store, records, catalog, log }: Core): Services {
@@ -28,7 +28,7 @@ export function servicesOver({ store, records, catalog, log }: Core): Services {
     // Only a lane with a lease can be turned away.
     advanceLane: (turn) => store.batches.advance(turn) as Promise<LaneOrder>,
     batchDemand: (batch, lostLanes) => store.batches.demand(batch, lostLanes, LOST_OUTPUTS),
-    closeBatch: (batch) => store.batches.close(batch, SKIPPED_OUTPUTS),
+    closeBatch: (batch, unstarted) => store.batches.close(batch, unstarted),
     batchCounts: (runId) => store.batches.countsOfRun(runId),
     pollWait: (wait, change) => store.waits.poll(wait, change),
   };

@@ -12,6 +12,7 @@ import { isoTime, type Run } from './shapes.js';
 /** A run that ends here within this time costs Temporal no poll. */
 const FIRST_POLL_AFTER_MS = 50;
 const INLINE_POLL_MS = 200;
+const OUTAGE_POLL_MS = 1000;
 const LONGEST_WAIT_MS = 2 ** 31 - 1;
 
 export interface Waiting {
@@ -84,8 +85,7 @@ export class Runs {
   }
 
   async get(id: string, waiting: Waiting = {}): Promise<Run> {
-    await this.wait(id, waiting);
-    await this.core.records.head(id);
+    if ((await this.core.records.head(id)).status === 'running') await this.wait(id, waiting);
     return this.shown(id);
   }
 
@@ -119,9 +119,14 @@ export class Runs {
     if (!head) throw runNotFound(id);
     while (head.status === 'running') {
       await sleep(head.inline ? INLINE_POLL_MS : FIRST_POLL_AFTER_MS, undefined, { signal });
-      // Whatever broke the poll, the next line finds out: the run is gone, or Temporal is.
-      if (!head.inline) await temporal.pollForClose(id, signal).catch(() => signal.throwIfAborted());
-      head = await records.head(id);
+      try {
+        if (!head.inline) await temporal.pollForClose(id, signal).catch(() => signal.throwIfAborted());
+        head = await records.head(id);
+      } catch (error) {
+        // The run outlasts an outage of Temporal or the store, and so does the wait for it.
+        if (error instanceof BraidError && error.kind === 'not_found') throw error;
+        await sleep(OUTAGE_POLL_MS, undefined, { signal });
+      }
     }
   }
 

@@ -14,7 +14,8 @@ import type { RunStart } from '../engine/run.js';
 import { launchOf, wakeSignal } from '../temporal/protocol.js';
 import type { TemporalOptions } from './options.js';
 
-const DEADLINE_MS = 4000;
+/** A server that is connected but busy gets longer than one that is gone. */
+const DEADLINE_MS = { connected: 10_000, disconnected: 3000 };
 /** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, INTERNAL and UNAVAILABLE. */
 const OUT_OF_REACH = new Set([1, 2, 4, 8, 13, 14]);
 const CLOSE_EVENT = 2;
@@ -69,7 +70,7 @@ export class TemporalLink {
   }
 
   /** Rejects with an `unavailable` error if Temporal has not answered in time. */
-  async call<Result>(request: (client: Client) => Promise<Result>, deadlineMs = DEADLINE_MS): Promise<Result> {
+  async call<Result>(request: (client: Client) => Promise<Result>, deadlineMs = this.deadlineMs()): Promise<Result> {
     try {
       return await this.connection.withDeadline(Date.now() + deadlineMs, () => request(this.client));
     } catch (error) {
@@ -92,10 +93,17 @@ export class TemporalLink {
     } as const;
     try {
       // Saving a large input counts against the deadline too.
-      await this.call((client) => (eager ?? client).workflow.start(type, settings), DEADLINE_MS + inputBytes / 2000);
+      await this.call(
+        (client) => (eager ?? client).workflow.start(type, settings),
+        this.deadlineMs() + inputBytes / 2000,
+      );
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     }
+  }
+
+  private deadlineMs(): number {
+    return DEADLINE_MS[this.isConnected() ? 'connected' : 'disconnected'];
   }
 
   private isConnected(): boolean {

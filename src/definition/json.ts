@@ -1,20 +1,24 @@
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
+// Looking up a global is slow in Temporal's sandbox, and these are on every expression's path.
+const { isArray } = Array;
+const { hasOwn } = Object;
+
 export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  return typeof value === 'object' && value !== null && !isArray(value);
 }
 
 /** Reads a key that users chose, so that `constructor` or `__proto__` never finds the prototype's. */
 export function own<Value>(object: Readonly<Record<string, Value>>, key: string): Value | undefined {
-  return Object.hasOwn(object, key) ? object[key] : undefined;
+  return hasOwn(object, key) ? object[key] : undefined;
 }
 
 /** Follows a dot path such as `output.lines.0`. */
 export function valueAt(value: Json, path: string): Json | undefined {
   let found: Json | undefined = value;
   for (const key of path.split('.')) {
-    if (Array.isArray(found)) found = /^\d+$/.test(key) ? found[Number(key)] : undefined;
+    if (isArray(found)) found = /^\d+$/.test(key) ? found[Number(key)] : undefined;
     else found = isObject(found) ? own(found, key) : undefined;
   }
   return found;

@@ -1,5 +1,9 @@
 import { BraidError } from './errors.js';
 
+// Looking up a global is slow in Temporal's sandbox.
+const { isArray } = Array;
+const { keys } = Object;
+
 const MIB = 1024 * 1024;
 
 export const LIMITS = {
@@ -39,12 +43,12 @@ export function checkedSize(value: unknown, what: string, ceiling: number = LIMI
     else if (typeof part !== 'object' || part === null) size += 4;
     else if (depth > LIMITS.valueNesting) {
       throw limitError(`${what} is nested deeper than the limit for one value, ${LIMITS.valueNesting} levels.`);
-    } else if (Array.isArray(part)) {
+    } else if (isArray(part)) {
       size += part.length + 2;
       for (const item of part) measure(item, depth + 1);
     } else {
       size += 2;
-      for (const key of Object.keys(part)) {
+      for (const key of keys(part)) {
         size += key.length + 4;
         measure((part as Record<string, unknown>)[key], depth + 1);
       }

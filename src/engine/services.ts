@@ -97,7 +97,8 @@ export interface Services {
   advanceLane(turn: LaneTurn): Promise<LaneOrder>;
   /** First fails the items of lanes that were ended from outside. */
   batchDemand(batch: string, lostLanes: string[]): Promise<BatchDemand>;
-  closeBatch(batch: string): Promise<BatchSummary>;
+  /** `unstarted` becomes the outputs of each item that never started. */
+  closeBatch(batch: string, unstarted: JsonObject): Promise<BatchSummary>;
   /** By task, for the run's newest batches. */
   batchCounts(runId: string): Promise<Record<string, BatchCounts>>;
   /** Opens the wait if it is new, and returns its answer, if any. The first answer to reach the store wins. */

@@ -3,11 +3,15 @@ import { definePure } from '../engine/node.js';
 import { viewOf, viewSchema, VIEWS, type ViewName } from '../engine/views.js';
 
 export const viewName = z
-  .custom<ViewName>((value) => VIEWS.includes(value as ViewName), {
-    params: { code: 'NIKA-BUILTIN-INSPECT-001' },
-    error: ({ input }) => `There is no view ${JSON.stringify(input ?? '')}. The views are ${VIEWS.join(', ')}.`,
-  })
-  .meta({ type: 'string', enum: [...VIEWS], description: 'Which view of the run to give.' });
+  .string()
+  .toLowerCase()
+  .pipe(
+    z.custom<ViewName>((value) => VIEWS.includes(value as ViewName), {
+      params: { code: 'NIKA-BUILTIN-INSPECT-001' },
+      error: ({ input }) => `There is no view ${JSON.stringify(input)}. The views are ${VIEWS.join(', ')}.`,
+    }),
+  )
+  .meta({ enum: [...VIEWS], description: 'Which view of the run to give.' });
 
 export const inspect = definePure({
   type: 'nika:inspect',

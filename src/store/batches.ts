@@ -100,8 +100,7 @@ export class BatchStore {
     await this.transact(id, (progress) => (progress.concurrency = concurrency));
   }
 
-  /** `skippedOutputs` becomes the result of each item that never started. */
-  async close(id: string, skippedOutputs: JsonObject): Promise<BatchSummary> {
+  async close(id: string, unstartedOutputs: JsonObject): Promise<BatchSummary> {
     const ended = await this.transact(id, async (progress, trx) => {
       const unstarted = await trx
         .selectFrom('batch_items')
@@ -114,13 +113,14 @@ export class BatchStore {
         trx,
         id,
         progress,
-        unstarted.map(({ position }) => failedResult(position, skippedOutputs)),
+        unstarted.map(({ position }) => failedResult(position, unstartedOutputs)),
       );
       await trx.updateTable('batches').set({ closed: 1 }).where('id', '=', id).execute();
       const { failed, skipped, total } = progress;
       return Object.assign(progress, {
         failed: failed + unstarted.length,
         skipped: skipped + unstarted.length,
+        retryable: progress.retryable && (unstarted.length === 0 || failed > 0),
         unclaimed: 0,
         next: total,
       });

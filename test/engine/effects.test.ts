@@ -10,22 +10,41 @@ inBothModes((express) => {
   test('a task reads the output of another, and the run gives its outputs', async () => {
     const shop = await t.serve(({ body }) => ({ body: { total: body.qty * 2 } }));
     const run = await t.run(
-      { express, tasks: { price: post(shop, '/price', { qty: x('inputs.qty * 1.5') }) }, outputs: { total: x('tasks.price.output.body.total') } },
+      {
+        express,
+        tasks: { price: post(shop, '/price', { qty: x('inputs.qty * 1.5') }) },
+        outputs: { total: x('tasks.price.output.body.total') },
+      },
       { qty: 3 },
     );
     expect(run).toMatchObject({ status: 'completed', output: { total: 9 }, error: null, parent_id: null });
-    expect(await t.braid.inspector.task(run.id, 'price')).toMatchObject({ input: { body: { qty: 4.5 } }, output: { status_code: 200 } });
+    expect(await t.braid.inspector.task(run.id, 'price')).toMatchObject({
+      input: { body: { qty: 4.5 } },
+      output: { status_code: 200 },
+    });
   });
 
   test('with no outputs, the run gives those of its final tasks; a plain input arrives as value', async () => {
-    const run = await t.run({ express, tasks: { a: set({ n: x('inputs.value') }), b: set({ n: x('tasks.a.output.n + 1') }), c: set({ k: 1 }) } }, 4);
+    const run = await t.run(
+      {
+        express,
+        tasks: { a: set({ n: x('inputs.value') }), b: set({ n: x('tasks.a.output.n + 1') }), c: set({ k: 1 }) },
+      },
+      4,
+    );
     expect(run.output).toEqual({ b: { n: 5 }, c: { k: 1 } });
   });
 
   test('a task starts when its own dependencies have settled, not when its wave has', async () => {
     const slow = gate();
-    const server = await t.serve(({ path }) => (path === '/slow' ? slow.opened : path === '/second' ? slow.open() : {}));
-    const tasks = { slow: get(server, '/slow'), first: get(server, '/first'), second: get(server, '/second', { after: ['first'] }) };
+    const server = await t.serve(({ path }) =>
+      path === '/slow' ? slow.opened : path === '/second' ? slow.open() : {},
+    );
+    const tasks = {
+      slow: get(server, '/slow'),
+      first: get(server, '/first'),
+      second: get(server, '/second', { after: ['first'] }),
+    };
     expect((await t.run({ express, tasks })).status).toBe('completed');
   });
 
@@ -38,7 +57,9 @@ inBothModes((express) => {
   });
 
   test('a transient error is tried again under the same key, after Retry-After', async () => {
-    const server = await t.serve(() => (server.requests.length < 2 ? { status: 503, headers: { 'retry-after': '2' } } : {}));
+    const server = await t.serve(() =>
+      server.requests.length < 2 ? { status: 503, headers: { 'retry-after': '2' } } : {},
+    );
     const run = await t.run({ express, tasks: { charge: post(server, '/charge') } });
     expect((await t.tasks(run)).charge).toMatchObject({ status: 'success', attempts: 2 });
     expect(new Set(keysOf(server, '/charge')).size).toBe(1);
@@ -47,7 +68,12 @@ inBothModes((express) => {
 
   test('a POST that may have taken effect is repeated only if the task sets retry', async () => {
     const server = await t.serve(() => ({ status: 500 }));
-    const tasks = { plain: post(server, '/plain'), asked: post(server, '/asked', {}, quickly), never: get(server, '/never', { retry: 'never' }), read: get(server, '/read') };
+    const tasks = {
+      plain: post(server, '/plain'),
+      asked: post(server, '/asked', {}, quickly),
+      never: get(server, '/never', { retry: 'never' }),
+      read: get(server, '/read'),
+    };
     const run = await t.run({ express, tasks });
     expect(run.status).toBe('failed');
     expect(Object.keys(tasks).map((id) => callsTo(server, `/${id}`).length)).toEqual([1, 3, 1, 3]);
@@ -55,7 +81,14 @@ inBothModes((express) => {
 
   test('keys differ between runs and tasks, and idempotency_key overrides them', async () => {
     const server = await t.serve();
-    const flow = { express, tasks: { a: post(server, '/own'), b: post(server, '/own'), c: post(server, '/set', {}, { idempotency_key: `order-${x('inputs.id')}` }) } };
+    const flow = {
+      express,
+      tasks: {
+        a: post(server, '/own'),
+        b: post(server, '/own'),
+        c: post(server, '/set', {}, { idempotency_key: `order-${x('inputs.id')}` }),
+      },
+    };
     await Promise.all([t.run(flow, { id: 7 }), t.run(flow, { id: 7 })]);
     expect(new Set(keysOf(server, '/own')).size).toBe(4);
     expect(keysOf(server, '/set')).toEqual(['order-7', 'order-7']);
@@ -94,19 +127,32 @@ inBothModes((express) => {
   test('data is never evaluated', async () => {
     const text = x('secrets.TOKEN');
     const server = await t.serve(({ body }) => ({ body }));
-    const run = await t.run({ express, tasks: { a: post(server, '/', { text: x('inputs.text') }) }, outputs: { text: x('tasks.a.output.body.text') } }, { text });
+    const run = await t.run(
+      {
+        express,
+        tasks: { a: post(server, '/', { text: x('inputs.text') }) },
+        outputs: { text: x('tasks.a.output.body.text') },
+      },
+      { text },
+    );
     expect([server.requests[0].body.text, run.output.text]).toEqual([text, text]);
   });
 
   test('a secret reaches the server, and is masked in what comes back', async () => {
     const server = await t.serve(({ headers }) => ({ body: { echo: headers.authorization } }));
-    const call = { uses: 'tools/http', with: { url: server.url, headers: { authorization: `Bearer ${x('secrets.TOKEN')}` } } };
+    const call = {
+      uses: 'tools/http',
+      with: { url: server.url, headers: { authorization: `Bearer ${x('secrets.TOKEN')}` } },
+    };
     const run = await t.run({ express, tasks: { call } });
     expect(server.requests[0].headers.authorization).toBe(`Bearer ${SECRET}`);
-    expect(await t.braid.inspector.task(run.id, 'call')).toMatchObject({ input: { headers: { authorization: 'Bearer ***' } }, output: { body: { echo: 'Bearer ***' } } });
+    expect(await t.braid.inspector.task(run.id, 'call')).toMatchObject({
+      input: { headers: { authorization: 'Bearer ***' } },
+      output: { body: { echo: 'Bearer ***' } },
+    });
   });
 
-  test("a task's timeout aborts its call and fails it", async () => {
+  test("a task's timeout aborts its call and fails it", async ({ expect }) => {
     const server = await t.serve(hang);
     const run = await t.run({ express, tasks: { call: get(server, '/', { timeout: '1s' }) } });
     expect(run).toMatchObject({ status: 'failed', error: { code: 'TIMEOUT', task: 'call' } });
@@ -115,12 +161,21 @@ inBothModes((express) => {
 
   test("a run's timeout ends it as timeout, and cleanup sees that", async () => {
     const server = await t.serve(({ path }) => (path === '/slow' ? hang() : {}));
-    const run = await t.run({ express, timeout: '1s', tasks: { call: get(server, '/slow'), tell: post(server, '/tell', { status: x('run.status') }, { cleanup: true }) } });
+    const run = await t.run({
+      express,
+      timeout: '1s',
+      tasks: {
+        call: get(server, '/slow'),
+        tell: post(server, '/tell', { status: x('run.status') }, { cleanup: true }),
+      },
+    });
     expect(run).toMatchObject({ status: 'timeout', error: { code: 'TIMEOUT' } });
     expect(callsTo(server, '/tell').map(({ body }) => body)).toEqual([{ status: 'timeout' }]);
   });
 
-  test('cancelling aborts the call in flight, undoes it and what came before, and cleans up last', async () => {
+  test('cancelling aborts the call in flight, undoes it and what came before, and cleans up last', async ({
+    expect,
+  }) => {
     const server = await t.serve(({ path }) => (path === '/charge' ? hang() : {}));
     const run = await t.start({
       express,
@@ -132,18 +187,34 @@ inBothModes((express) => {
       },
     });
     await expect.poll(() => pathsOf(server)).toContain('/charge');
-    expect(await t.braid.inspect(run.id, 'threads')).toMatchObject({ available: true, active: 1, queued: 2, completed: 1 });
-    expect(await t.braid.runs.cancel(run.id, { waitSeconds: 100 })).toMatchObject({ status: 'cancelled', error: { code: 'CANCELLED' } });
+    expect(await t.braid.inspect(run.id, 'threads')).toMatchObject({
+      available: true,
+      active: 1,
+      queued: 2,
+      completed: 1,
+    });
+    expect(await t.braid.runs.cancel(run.id, { waitSeconds: 100 })).toMatchObject({
+      status: 'cancelled',
+      error: { code: 'CANCELLED' },
+    });
     expect(pathsOf(server)).toEqual(['/reserve', '/charge', '/refund', '/release', '/tidy']);
     expect(callsTo(server, '/charge')[0].aborted).toBe(true);
   });
 
   test('an undo reads its own output, skips a refused call, and stops no other when it fails', async () => {
-    const server = await t.serve(({ path }) => ({ status: { '/ship': 400, '/refund': 410 }[path] ?? 200, body: { id: `id${path}` } }));
+    const server = await t.serve(({ path }) => ({
+      status: { '/ship': 400, '/refund': 410 }[path] ?? 200,
+      body: { id: `id${path}` },
+    }));
     const run = await t.run({
       express,
       tasks: {
-        reserve: post(server, '/reserve', {}, { undo: post(server, '/release', { id: x('tasks.reserve.output.body.id') }) }),
+        reserve: post(
+          server,
+          '/reserve',
+          {},
+          { undo: post(server, '/release', { id: x('tasks.reserve.output.body.id') }) },
+        ),
         charge: post(server, '/charge', {}, { after: ['reserve'], undo: post(server, '/refund') }),
         ship: post(server, '/ship', {}, { after: ['charge'], undo: post(server, '/recall') }),
       },
@@ -154,23 +225,37 @@ inBothModes((express) => {
   });
 
   test('a call that got no answer is undone even if a later attempt was turned away', async () => {
-    const server = await t.serve(({ path }) => ({ status: path === '/refund' ? 200 : server.requests.length === 1 ? 500 : 503 }));
-    await t.run({ express, tasks: { charge: post(server, '/charge', {}, { ...quickly, undo: post(server, '/refund') }) } });
+    const server = await t.serve(({ path }) => ({
+      status: path === '/refund' ? 200 : server.requests.length === 1 ? 500 : 503,
+    }));
+    await t.run({
+      express,
+      tasks: { charge: post(server, '/charge', {}, { ...quickly, undo: post(server, '/refund') }) },
+    });
     expect(pathsOf(server)).toEqual(['/charge', '/charge', '/charge', '/refund']);
   });
 
   test('a run that completes undoes nothing, and a failed cleanup fails it', async () => {
     const server = await t.serve();
-    const run = await t.run({ express, tasks: { a: post(server, '/a', {}, { undo: post(server, '/undo') }), tidy: fail('no broom', { cleanup: true }) } });
+    const run = await t.run({
+      express,
+      tasks: { a: post(server, '/a', {}, { undo: post(server, '/undo') }), tidy: fail('no broom', { cleanup: true }) },
+    });
     expect(run).toMatchObject({ status: 'failed', error: { task: 'tidy', message: 'no broom' } });
     expect(pathsOf(server)).toEqual(['/a']);
   });
 
   test('repeat pages through a list and collects it, with a new key each turn', async () => {
-    const server = await t.serve(({ body }) => ({ body: { rows: [body.page], next: body.page < 3 ? body.page + 1 : null } }));
+    const server = await t.serve(({ body }) => ({
+      body: { rows: [body.page], next: body.page < 3 ? body.page + 1 : null },
+    }));
     const repeat = { until: x('repeat.last.output.body.next == null'), collect: x('repeat.last.output.body.rows') };
     const page = x('repeat.last == null ? 1 : repeat.last.output.body.next');
-    const run = await t.run({ express, tasks: { list: post(server, '/', { page }, { repeat }) }, outputs: { rows: x('tasks.list.collected') } });
+    const run = await t.run({
+      express,
+      tasks: { list: post(server, '/', { page }, { repeat }) },
+      outputs: { rows: x('tasks.list.collected') },
+    });
     expect(run.output).toEqual({ rows: [[1], [2], [3]] });
     expect(new Set(keysOf(server, '/')).size).toBe(3);
   });
@@ -178,14 +263,22 @@ inBothModes((express) => {
   test('a failed turn ends a loop unless on_error is set, and max ends any', async () => {
     const server = await t.serve(() => ({ status: 402 }));
     const repeat = { until: x('repeat.last.status == "success"'), max: 3 };
-    const run = await t.run({ express, tasks: { once: post(server, '/once', {}, { repeat }), dun: post(server, '/dun', {}, { repeat, on_error: 'continue' }) } });
+    const run = await t.run({
+      express,
+      tasks: {
+        once: post(server, '/once', {}, { repeat }),
+        dun: post(server, '/dun', {}, { repeat, on_error: 'continue' }),
+      },
+    });
     expect([callsTo(server, '/once').length, callsTo(server, '/dun').length]).toEqual([1, 3]);
     expect((await t.tasks(run)).dun.error.code).toBe('REPEAT_EXHAUSTED');
   });
 
   test('stop_on aborts the loser of a race, and join: any goes on with the winner', async () => {
     const begun = gate();
-    const server = await t.serve(({ path }) => (path === '/slow' ? (begun.open(), hang()) : begun.opened.then(() => ({ body: 'fast' }))));
+    const server = await t.serve(({ path }) =>
+      path === '/slow' ? (begun.open(), hang()) : begun.opened.then(() => ({ body: 'fast' })),
+    );
     const run = await t.run({
       express,
       tasks: {
@@ -199,7 +292,10 @@ inBothModes((express) => {
   });
 
   test('a script gives its result', async () => {
-    const run = await t.run({ express, tasks: { sum: { uses: 'tools/code_js', with: { script: 'input.reduce((a, b) => a + b)', input: [1, 2, 3] } } } });
+    const run = await t.run({
+      express,
+      tasks: { sum: { uses: 'tools/code_js', with: { script: 'input.reduce((a, b) => a + b)', input: [1, 2, 3] } } },
+    });
     expect(run.output.sum.result).toBe(6);
   });
 });

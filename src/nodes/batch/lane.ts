@@ -8,6 +8,7 @@ import type { Claim, ItemResult } from '../../engine/services.js';
 import type { Stop } from '../../engine/stop.js';
 import { callSubflow, refusedCall, type CallEnd } from '../subflow/call.js';
 import { subflowInput, type SubflowInput } from '../subflow/contract.js';
+import { asItemOutputs } from './unfinished.js';
 
 const SUBFLOW_RULES = { input: subflowInput, formLike: true };
 
@@ -42,18 +43,14 @@ async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Cl
   } catch (thrown) {
     end = refusedCall(thrown);
   }
-  const {
-    outputs: { agent_context: _forModels, ...outputs },
-    succeeded,
-    record,
-  } = end;
+  const { outputs, succeeded, record } = end;
   return {
     index,
     succeeded,
     incomplete: record !== undefined && isIncomplete(record),
     retryable: record?.retryable ?? false,
     cost: record && costOfRun(record),
-    outputs,
+    outputs: asItemOutputs(outputs),
   };
 }
 

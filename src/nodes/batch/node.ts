@@ -7,9 +7,10 @@ import type { Outcome } from '../../engine/host.js';
 import { childId } from '../../engine/ids.js';
 import { defineControl, type NodeContext } from '../../engine/node.js';
 import type { BatchSummary } from '../../engine/services.js';
-import { checkedStack, targetProgram } from '../subflow/call.js';
+import { checkedStack, refusedCall, targetProgram } from '../subflow/call.js';
 import { batchInput, batchOutput, DEFAULT_CONCURRENCY, type BatchInput } from './contract.js';
 import { superviseLanes } from './lanes.js';
+import { asItemOutputs, SKIPPED_OUTPUTS } from './unfinished.js';
 
 /** Up to here the items are the run's own children. A larger batch would outgrow its history. */
 const INLINE_ITEMS = 250;
@@ -25,8 +26,15 @@ function targetsOf({ workflow_path: shared, items }: { workflow_path?: unknown; 
   return [...new Set(named.filter((target): target is string => typeof target === 'string' && target !== ''))];
 }
 
+interface Pinned {
+  program: Program;
+  express: boolean;
+  /** The outputs of every item, when the batch's own target cannot be called. */
+  refusal?: JsonObject;
+}
+
 /** Pins the targets once, so that all items run one version. A bad target of one item fails only that item. */
-async function pinTargets(input: BatchInput, { run }: NodeContext): Promise<{ program: Program; express: boolean }> {
+async function pinTargets(input: BatchInput, { run }: NodeContext): Promise<Pinned> {
   const targets = targetsOf(input);
   let { program } = run;
   let express = targets.length <= TARGETS_PINNED_AT_ONCE;
@@ -37,7 +45,8 @@ async function pinTargets(input: BatchInput, { run }: NodeContext): Promise<{ pr
       program = withCall(program, target, called);
       express &&= rootOf(called).workflow.express;
     } catch (error) {
-      if (input.workflow_path !== undefined) throw error;
+      if (input.workflow_path !== undefined)
+        return { program, express, refusal: asItemOutputs(refusedCall(error).outputs) };
     }
   }
   return { program, express };
@@ -109,7 +118,7 @@ export const batch = defineControl({
     const { host } = run;
     const { items, max_concurrency, stop_after_failures: _limit, rate_per_second, ...shared } = input;
     const startedAt = host.now();
-    const { program, express } = await pinTargets(input, context);
+    const { program, express, refusal } = await pinTargets(input, context);
     const id = childId(run.request.id, step);
     const spec = {
       id,
@@ -125,9 +134,9 @@ export const batch = defineControl({
     };
     await host.services.openBatch(spec, items as Json[]);
     const job = { batch: id, step, caller: run.asCaller(), shared: shared as JsonObject, express };
-    await superviseLanes(context, job, program, !express && items.length <= INLINE_ITEMS);
+    if (!refusal) await superviseLanes(context, job, program, !express && items.length <= INLINE_ITEMS);
 
-    const summary = await host.services.closeBatch(id);
+    const summary = await host.services.closeBatch(id, refusal ?? SKIPPED_OUTPUTS);
     const { counts } = summary;
     note({
       batch: counts,

@@ -1,17 +1,20 @@
 // The results of items for which no child reported one.
+import type { ErrorInfo } from '../../definition/errors.js';
+import type { JsonObject } from '../../definition/json.js';
 import { TERMINATED } from '../../engine/run.js';
 import { refusedOutputs } from '../subflow/outputs.js';
 
-const { agent_context: _forModels, ...nothing } = refusedOutputs('');
+export function asItemOutputs({ agent_context: _forModels, ...outputs }: JsonObject): JsonObject {
+  return outputs;
+}
 
-const NEVER_STARTED = 'The item was never started, because the batch was stopped.';
-const LANE_LOST = "The item's lane was ended in Temporal.";
+function unfinished(status: string, message: string, cause: ErrorInfo | null): JsonObject {
+  return { ...asItemOutputs(refusedOutputs(message, cause)), status, summary: message };
+}
 
-export const SKIPPED_OUTPUTS = { ...nothing, status: 'skipped', error: NEVER_STARTED, summary: NEVER_STARTED };
-export const LOST_OUTPUTS = {
-  ...nothing,
-  status: 'cancelled',
-  error: LANE_LOST,
-  cause: TERMINATED,
-  summary: LANE_LOST,
-};
+export const SKIPPED_OUTPUTS = unfinished(
+  'skipped',
+  'The item was never started, because the batch was stopped.',
+  null,
+);
+export const LOST_OUTPUTS = unfinished('cancelled', "The item's lane was ended in Temporal.", TERMINATED);
