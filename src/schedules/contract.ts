@@ -179,10 +179,11 @@ export const executionResult = executionView.extend({
   node_statuses: z.record(z.string(), z.string()),
 });
 
-export const previewView = z.object({ description: z.string(), next_runs: z.array(time) });
+export const previewView = z.object({ description: z.string(), timezone: z.string(), next_runs: z.array(time) });
 
 export type Frequency = (typeof FREQUENCIES)[number];
 export type ScheduleFields = z.output<typeof scheduleFields>;
+export type Preview = z.output<typeof previewView>;
 export type ScheduleView = z.output<typeof scheduleView>;
 export type ExecutionView = z.output<typeof executionView>;
 export type ExecutionResult = z.output<typeof executionResult>;

@@ -1,7 +1,6 @@
-import type { z } from 'zod';
 import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../definition/errors.js';
-import { previewRequest, type previewView } from './contract.js';
+import { previewRequest, type Preview } from './contract.js';
 import { describeTiming } from './timing/describe.js';
 import { nextTimes } from './timing/preview.js';
 import { resolveTiming } from './timing/resolve.js';
@@ -17,9 +16,13 @@ function parseFrom(from: string, timezone: string | undefined): number {
 }
 
 /** When a schedule with this timing would fire, if it were created at `from`. */
-export function previewSchedule(request: unknown): z.output<typeof previewView> {
+export function previewSchedule(request: unknown): Preview {
   const { from, count, ...fields } = parseInput({ input: previewRequest, formLike: true }, request);
   const now = from === undefined ? Date.now() : parseFrom(from, fields.timezone);
   const timing = resolveTiming(fields, now);
-  return { description: describeTiming(timing), next_runs: nextTimes(timing, now - 1, count).map(iso) };
+  return {
+    description: describeTiming(timing),
+    timezone: timing.timezone,
+    next_runs: nextTimes(timing, now - 1, count).map(iso),
+  };
 }

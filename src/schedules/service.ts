@@ -6,6 +6,7 @@ import type { ScheduleStore } from '../store/schedules.js';
 import {
   scheduleFields,
   type ExecutionView,
+  type Preview,
   type ScheduleFields,
   type ScheduleToolOutput,
   type ScheduleView,
@@ -101,7 +102,7 @@ export class Schedules extends ScheduleReader {
   }
 
   /** When a schedule with this timing would fire. */
-  preview(request: unknown): ReturnType<typeof previewSchedule> {
+  preview(request: unknown): Preview {
     return previewSchedule(request);
   }
 
