@@ -1,6 +1,6 @@
 import 'reflect-metadata';
 import { Module } from '@nestjs/common';
-import { NestFactory } from '@nestjs/core';
+import { NestFactoryStatic } from '@nestjs/core/nest-factory.js';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyInstance } from 'fastify';
 import { Braid } from '../src/client/braid.js';
@@ -12,9 +12,17 @@ import { keyGuard } from './http/key-guard.js';
 import { factsOf, ProblemFilter, sendProblem } from './http/problems.js';
 import { requestLog } from './http/request-log.js';
 import { Waits } from './http/waits.js';
+import { serveDocs } from './openapi/document.js';
 
 @Module({ controllers: CONTROLLERS })
 class ApiModule {}
+
+interface ApplicationOptions {
+  apiKey: string;
+  log: Log;
+  /** Set when another Nest application mounts this one, which then sees its URLs without this part. */
+  basePath?: string;
+}
 
 export interface Application {
   fastify: FastifyInstance;
@@ -23,7 +31,7 @@ export interface Application {
 }
 
 /** Braid's routes as a Nest application of their own, ready for requests but not listening. */
-export async function createApplication(braid: Braid, apiKey: string, log: Log): Promise<Application> {
+export async function createApplication(braid: Braid, { apiKey, log, basePath }: ApplicationOptions): Promise<Application> {
   const adapter = new FastifyAdapter({
     skipMiddie: true,
     return503OnClosing: false,
@@ -38,11 +46,13 @@ export async function createApplication(braid: Braid, apiKey: string, log: Log):
   readBodies(fastify);
 
   const module = { module: ApiModule, providers: [{ provide: Braid, useValue: braid }] };
-  const app = await NestFactory.create<NestFastifyApplication>(module, adapter, {
-    logger: false,
+  // The shared `NestFactory` keeps settings, and Nest has one logger for a process: both belong to a host.
+  const app = await new NestFactoryStatic().create<NestFastifyApplication>(module, adapter, {
+    ...(basePath === undefined && { logger: false }),
     bodyParser: false,
     abortOnError: false,
   });
+  serveDocs(app, basePath ?? '');
   await app.useGlobalPipes(new ContractPipe()).useGlobalFilters(new ProblemFilter(log)).init();
   await fastify.ready();
   return {

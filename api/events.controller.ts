@@ -2,7 +2,7 @@ import { Body, Controller, Inject, Param, Post } from '@nestjs/common';
 import { z } from 'zod';
 import { Braid } from '../src/client/braid.js';
 import { approvalSchema } from '../src/client/shapes.js';
-import type { Json } from '../src/definition/json.js';
+import { isObject, type Json, type JsonObject } from '../src/definition/json.js';
 import { VALUE_BODY_BYTES } from './http/body.js';
 import { IdempotencyKey } from './http/inputs.js';
 import { Operation } from './http/operation.js';
@@ -14,6 +14,13 @@ const CALLBACK_BODY_BYTES = 8 * 1024 * 1024;
 const receipt = z
   .object({ run_id: z.string().describe('The run that got the event: the newest retry, if there is one.') })
   .meta({ id: 'EventReceipt' });
+
+/** A form has only text: `approved` is a word, and a field that was left blank is `""`. */
+function answerInForm(body: Json | undefined): JsonObject | undefined {
+  const approved = isObject(body) ? z.stringbool().safeParse(body['approved']).data : undefined;
+  if (approved === undefined) return undefined;
+  return { ...Object.fromEntries(Object.entries(body as JsonObject).filter(([, text]) => text !== '')), approved };
+}
 
 @Controller()
 export class EventsController {
@@ -50,13 +57,17 @@ export class EventsController {
     returns: z.union([approvalSchema, receipt]),
     errors: { 404: 'There is no such callback URL.', 409: 'The task takes no answer now.' },
   })
-  answer(
+  async answer(
     @Param('origin') origin: string,
     @Param('task') task: string,
     @Param('token') token: string,
     @Body() body: Json | undefined,
     @IdempotencyKey() idempotencyKey: string | undefined,
   ): Promise<object> {
-    return this.braid.callbacks.answer({ origin, task, token }, body ?? null, { idempotencyKey });
+    const { callbacks } = this.braid;
+    const address = { origin, task, token };
+    const answer = answerInForm(body);
+    const isApproval = answer !== undefined && (await callbacks.describe(address)).kind === 'approval';
+    return callbacks.answer(address, isApproval ? answer : (body ?? null), { idempotencyKey });
   }
 }

@@ -49,7 +49,7 @@ const filter = z.object({
   parent_id: z.string().optional().describe('Lists the children of this run.'),
   conversation_id: z.string().optional(),
   child_session_id: z.string().optional(),
-  include_children: z.stringbool().optional().describe('Default: only under a filter that is about children.'),
+  include_children: z.stringbool().optional().meta({ type: 'boolean', description: 'Default: only under a filter that is about children.' }),
   limit: limitParameter(50),
   cursor: z.string().optional().describe('The `next_cursor` of the page before.'),
 });

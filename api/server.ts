@@ -30,7 +30,7 @@ export function urlOf({ address, port }: AddressInfo): string {
 
 /** Serves Braid's HTTP API. A port that is taken rejects with Node's own `EADDRINUSE` error. */
 export async function startApi(braid: Braid, { host, port, apiKey, log = braid.core.log }: ApiOptions): Promise<Api> {
-  const application = await createApplication(braid, apiKey, log);
+  const application = await createApplication(braid, { apiKey, log });
   const { server } = application.fastify;
   await application.fastify.listen({ host, port, backlog: 4096 });
   const url = urlOf(server.address() as AddressInfo);

@@ -1,4 +1,4 @@
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { parse as parseForm } from 'node:querystring';
 import { BraidError, messageOf } from '../../src/definition/errors.js';
 import { parseJson } from '../../src/definition/json-text.js';
@@ -17,7 +17,7 @@ export interface BodyRules {
 }
 
 function textOf(bytes: Buffer, type: string): string {
-  const charset = /charset="?([\w-]+)/.exec(type)?.[1] ?? 'utf-8';
+  const charset = /charset="?([\w-]+)/i.exec(type)?.[1] ?? 'utf-8';
   try {
     return new TextDecoder(charset, { fatal: true }).decode(bytes);
   } catch {
@@ -34,13 +34,32 @@ function jsonOf(text: string): unknown {
   }
 }
 
-function payloadOf(text: string, type: string): unknown {
-  const isForm = type.startsWith('application/x-www-form-urlencoded');
+async function multipartOf(bytes: Buffer, type: string): Promise<unknown> {
+  const form = await new Response(new Uint8Array(bytes), { headers: { 'content-type': type } }).formData().catch(() => {
+    throw new BraidError('INVALID_BODY', 'The body is not the multipart form that its content type names.');
+  });
+  const fields = new Map<string, unknown[]>();
+  for (const [name, part] of form) {
+    const value =
+      typeof part === 'string'
+        ? part
+        : { filename: part.name, type: part.type, base64: Buffer.from(await part.arrayBuffer()).toString('base64') };
+    if (!fields.get(name)?.push(value)) fields.set(name, [value]);
+  }
+  return Object.fromEntries(Array.from(fields, ([name, values]) => [name, values.length > 1 ? values : values[0]]));
+}
+
+function payloadOf(bytes: Buffer, type: string): unknown {
+  if (/^multipart\/form-data/i.test(type)) return multipartOf(bytes, type);
+  const text = textOf(bytes, type);
+  if (/^[^;]*[/+]json/i.test(type)) return jsonOf(text);
   // `curl -d` labels JSON as a form, and `fetch` labels it as plain text.
-  if (/^[^;]*[/+]json/.test(type) || (isForm && /^\s*[{[]/.test(text))) return jsonOf(text);
-  if (isForm) return { ...parseForm(text, '&', '=', { maxKeys: 0 }) };
+  const looksLikeJson = /^\s*[{[]/.test(text);
+  if (/^application\/x-www-form-urlencoded/i.test(type)) {
+    return looksLikeJson ? jsonOf(text) : { ...parseForm(text, '&', '=', { maxKeys: 0 }) };
+  }
   try {
-    return /^\s*[{[]/.test(text) ? jsonOf(text) : text;
+    return looksLikeJson ? jsonOf(text) : text;
   } catch {
     return text;
   }
@@ -48,10 +67,19 @@ function payloadOf(text: string, type: string): unknown {
 
 const READERS = {
   json: (bytes: Buffer, type: string): unknown => jsonOf(textOf(bytes, type)),
-  payload: (bytes: Buffer, type: string): unknown => payloadOf(textOf(bytes, type), type),
+  payload: payloadOf,
   text: textOf,
   bytes: (bytes: Buffer): Buffer => bytes,
 };
+
+async function bodyOf(request: FastifyRequest, bytes: Buffer): Promise<unknown> {
+  const { reads = 'json' } = request.routeOptions.config as BodyRules;
+  if (bytes.length === 0 || request.is404) return undefined;
+  const body = await READERS[reads](bytes, request.headers['content-type'] ?? '');
+  // Nesting past the limit would overflow the stack of whatever walks the value next.
+  if (reads !== 'bytes') checkedSize(body, 'The body', Infinity);
+  return body;
+}
 
 /** Each route's `BodyRules` decide how its body is read. An empty body is `undefined`. */
 export function readBodies(fastify: FastifyInstance): void {
@@ -59,17 +87,5 @@ export function readBodies(fastify: FastifyInstance): void {
     route.bodyLimit = (route.config as BodyRules | undefined)?.limitBytes ?? MIB;
   });
   fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (request, bytes: Buffer, done) => {
-    const { reads = 'json' } = request.routeOptions.config as BodyRules;
-    if (bytes.length === 0 || request.is404) return done(null, undefined);
-    let body: unknown;
-    try {
-      body = READERS[reads](bytes, request.headers['content-type']?.toLowerCase() ?? '');
-      // Nesting past the limit would overflow the stack of whatever walks the value next.
-      if (reads !== 'bytes') checkedSize(body, 'The body', Infinity);
-    } catch (error) {
-      return done(error as Error);
-    }
-    done(null, body);
-  });
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, bodyOf);
 }

@@ -19,14 +19,17 @@ interface OperationFacts extends BodyRules {
   errors?: { 404?: string; 409?: string };
 }
 
+/** By id, for the parts of the OpenAPI document that no decorator can state. */
+export const OPERATIONS = new Map<string, OperationFacts>();
+
 /** What a route takes and gives, for the server and for the OpenAPI document. */
 export function Operation(facts: OperationFacts): MethodDecorator {
-  const { id, summary, description, returns, status = returns ? 200 : 204, errors = {}, reads, limitBytes } = facts;
+  const { id, summary, description, returns, status = returns ? 200 : 204, reads, limitBytes } = facts;
+  OPERATIONS.set(id, facts);
   return applyDecorators(
     HttpCode(status),
     RouteConfig({ reads, limitBytes }),
     ApiOperation({ operationId: id, summary, description }),
     ApiResponse({ status, description: summary, standardSchema: returns }),
-    ...Object.entries(errors).map(([code, when]) => ApiResponse({ status: Number(code), description: when })),
   );
 }

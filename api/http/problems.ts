@@ -3,6 +3,7 @@ import type { FastifyReply } from 'fastify';
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import { BraidError, messageOf, type ErrorKind } from '../../src/definition/errors.js';
+import { inMib } from '../../src/definition/limits.js';
 import type { Log } from '../../src/engine/effect.js';
 
 export const PROBLEM_TYPE = 'application/problem+json';
@@ -40,6 +41,15 @@ const STATUSES: Record<ErrorKind, number> = {
   unavailable: 503,
 };
 
+/** Network errors, Postgres's classes for a lost, full or stopping server, and SQLite's for its file. */
+const STORE_DOWN_CODE = /^(E(CONN|HOST|NET|TIMEDOUT|PIPE|NOTFOUND|AI_AGAIN)|08|53|57P|SQLITE_(BUSY|FULL|IOERR|CANTOPEN))/;
+/** What `pg` throws with no code. */
+const STORE_DOWN_MESSAGE = /^(Connection terminated|timeout exceeded when trying to connect)|is not queryable$/;
+
+export function storeUnavailable(why: string): BraidError {
+  return new BraidError('STORE_UNAVAILABLE', `The database did not answer (${why}).`, { kind: 'unavailable' });
+}
+
 export function sendProblem(reply: FastifyReply, facts: Facts): void {
   if (facts.status === 503) reply.header('retry-after', '1');
   const problem = { type: 'about:blank', title: STATUS_CODES[facts.status], ...facts };
@@ -53,8 +63,12 @@ export function factsOf(error: unknown): Facts | undefined {
     const errors = problems.length === 0 && kind === 'invalid' ? [{ code, path: '', message: detail }] : problems;
     return { status: STATUSES[kind], code, detail, ...(errors.length > 0 && { errors }) };
   }
+  const { code = '', statusCode } = error as { code?: string; statusCode?: number };
+  if (statusCode === undefined && (STORE_DOWN_CODE.test(code) || STORE_DOWN_MESSAGE.test(messageOf(error)))) {
+    return factsOf(storeUnavailable(code || messageOf(error)));
+  }
   // What Nest and Fastify refuse by themselves, such as an unknown route or a malformed URL.
-  const status = error instanceof HttpException ? error.getStatus() : (error as { statusCode?: number }).statusCode;
+  const status = error instanceof HttpException ? error.getStatus() : statusCode;
   if (status === undefined || status >= 500) return undefined;
   return { status, code: String(STATUS_CODES[status]).toUpperCase().replaceAll(' ', '_'), detail: messageOf(error) };
 }
@@ -64,9 +78,14 @@ export class ProblemFilter implements ExceptionFilter {
   constructor(private readonly log: Log) {}
 
   catch(error: unknown, host: ArgumentsHost): void {
+    const reply = host.switchToHttp().getResponse<FastifyReply>();
     const facts = factsOf(error);
+    if (facts?.code === 'PAYLOAD_TOO_LARGE') {
+      facts.code = 'LIMIT_EXCEEDED';
+      facts.detail = `The body is larger than this route's limit, ${inMib(reply.request.routeOptions.bodyLimit)}.`;
+    }
     if (!facts) this.log.error({ error: (error as Error).stack ?? String(error) }, 'A request failed');
     const internal = { status: 500, code: 'INTERNAL', detail: "Braid failed. The server's log has the cause." };
-    sendProblem(host.switchToHttp().getResponse(), facts ?? internal);
+    sendProblem(reply, facts ?? internal);
   }
 }

@@ -1,0 +1,80 @@
+import type { INestApplication } from '@nestjs/common';
+import { DocumentBuilder, SwaggerModule, type OpenAPIObject } from '@nestjs/swagger';
+import { createRequire } from 'node:module';
+import type { z } from 'zod';
+import { GUARDED } from '../http/key-guard.js';
+import { OPERATIONS } from '../http/operation.js';
+import { PROBLEM_TYPE, problemSchema } from '../http/problems.js';
+import { openApiSchemaOf } from './schemas.js';
+
+type OperationObject = NonNullable<OpenAPIObject['paths'][string]['get']>;
+type Refer = (contract: z.ZodType, io: 'input' | 'output') => object;
+
+const TEXT = { schema: { type: 'string' } };
+
+const OTHER_BODIES = {
+  json: {},
+  payload: { 'application/x-www-form-urlencoded': { schema: { type: 'object' } }, 'text/plain': TEXT },
+  text: { 'application/yaml': TEXT },
+  bytes: { 'application/octet-stream': { schema: { type: 'string', format: 'binary' } } },
+};
+
+/** Adds what follows from the rules that all routes share. */
+function complete(path: string, operation: OperationObject, refer: Refer): void {
+  const { takes, reads = 'json', errors = {} } = OPERATIONS.get(operation.operationId ?? '') ?? {};
+  if (takes ?? reads !== 'json') {
+    const json = takes && { 'application/json': { schema: refer(takes, 'input') } };
+    operation.requestBody = { required: reads !== 'payload', content: { ...json, ...OTHER_BODIES[reads] } };
+  }
+  const isGuarded = path.startsWith(GUARDED);
+  const isKeyed = operation.parameters?.some((parameter) => 'in' in parameter && parameter.in === 'header');
+  const conflicts = [errors[409], isKeyed && 'The `Idempotency-Key` was used for another request.'];
+  const problems = {
+    400: 'The request is malformed; `errors` says where.',
+    401: isGuarded && 'The API key is missing or wrong.',
+    404: errors[404],
+    409: conflicts.filter(Boolean).join(' '),
+    413: operation.requestBody && 'The body, or a value in it, is past a limit.',
+    503: 'Temporal or the database does not answer, or the server is stopping. Try again.',
+    default: 'Any other failure.',
+  };
+  const content = { [PROBLEM_TYPE]: { schema: refer(problemSchema, 'output') } };
+  for (const [status, description] of Object.entries(problems)) {
+    if (description) operation.responses[status] = { description, content };
+  }
+  operation.security = isGuarded ? [{ apiKey: [] }] : [];
+}
+
+function documentOf(app: INestApplication, basePath: string): OpenAPIObject {
+  const { version } = createRequire(import.meta.url)('braidflow/package.json') as { version: string };
+  const head = new DocumentBuilder()
+    .setOpenAPIVersion('3.1.0')
+    .setTitle('Braid')
+    .setDescription('Starts, follows and steers durable workflows.')
+    .setVersion(version)
+    .addServer(basePath || '/')
+    .addSecurity('apiKey', { type: 'http', scheme: 'bearer' });
+  const document = SwaggerModule.createDocument(app, head.build(), {
+    standardSchemaConverter: (schema, { schemaType }) => openApiSchemaOf(schema as z.ZodType, schemaType),
+  });
+  const refer: Refer = (contract, io) => {
+    const { schema, components } = openApiSchemaOf(contract, io);
+    Object.assign(document.components?.schemas ?? {}, components);
+    return schema;
+  };
+  for (const [path, methods] of Object.entries(document.paths)) {
+    for (const operation of Object.values(methods) as OperationObject[]) complete(path, operation, refer);
+  }
+  return document;
+}
+
+/** Serves `/openapi.json` and `/docs`. The document is built on first use. */
+export function serveDocs(app: INestApplication, basePath: string): void {
+  SwaggerModule.setup('docs', app, () => documentOf(app, basePath), {
+    jsonDocumentUrl: 'openapi.json',
+    raw: ['json'],
+    customSiteTitle: 'Braid API',
+    // Swagger UI would otherwise send the document's address to a public validator.
+    swaggerOptions: { validatorUrl: null },
+  });
+}
