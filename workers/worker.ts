@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import type { Braid } from '../src/client/braid.js';
 import { Secrets } from '../src/engine/secrets.js';
 import type { ExpressSetup } from '../src/express/attempt.js';
+import { scheduleActivities } from '../src/schedules/activities.js';
 import { Budgets } from './budgets.js';
 import { effectActivities } from './effect-activities.js';
 import { EffectRunner } from './effects.js';
@@ -48,7 +49,12 @@ function activitiesOf(braid: Braid, isDraining: () => boolean): object {
     openInline: (start) => records.open(start, true),
     launch: (start) => braid.launcher.launch(start),
   };
-  return { ...services, ...effectActivities(runner, effects), ...expressActivities(express, isDraining) };
+  return {
+    ...services,
+    ...scheduleActivities(braid.schedules.context),
+    ...effectActivities(runner, effects),
+    ...expressActivities(express, isDraining),
+  };
 }
 
 /** Serves `braid`'s task queue until it is stopped. */

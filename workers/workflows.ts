@@ -1,2 +1,3 @@
 // The entry of the workflow bundle: all that runs in Temporal's sandbox.
 export { braidLane, braidTask, default } from '../src/temporal/workflows.js';
+export { braidExecution, braidFiring, braidScheduleSync } from '../src/schedules/workflows.js';

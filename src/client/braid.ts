@@ -4,6 +4,7 @@ import type { NodeContract } from '../definition/contract.js';
 import type { EffectNode, Log } from '../engine/effect.js';
 import type { View } from '../engine/views.js';
 import { effectNodes, nodeContracts } from '../nodes/effects.js';
+import { Schedules } from '../schedules/service.js';
 import { openStore } from '../store/store.js';
 import { Approvals } from './approvals.js';
 import { Batches } from './batches.js';
@@ -34,6 +35,7 @@ export class Braid {
   readonly events: Events;
   readonly callbacks: Callbacks;
   readonly tools: Tools;
+  readonly schedules: Schedules;
   private stopWatching = ignore;
 
   private constructor(
@@ -50,12 +52,20 @@ export class Braid {
     this.events = new Events(core);
     this.callbacks = new Callbacks(core, this.approvals, this.events);
     this.tools = new Tools(core, this.runs);
+    const { client, taskQueue } = core.temporal;
+    this.schedules = new Schedules({
+      store: core.store.schedules,
+      client,
+      taskQueue,
+      catalog: core.catalog,
+      launcher: this.launcher,
+    });
   }
 
   /** Opens and migrates the store, connects to Temporal, and registers the workflows folder. It starts no worker. */
   static async connect(options: BraidOptions): Promise<Braid> {
     const { log = SILENT, workflows: folder } = options;
-    const effects = effectNodes(options);
+    const effects = effectNodes({ ...options, scheduleTool: (input, caller) => braid.schedules.tool(input, caller) });
     const nodes = nodeContracts(effects);
     const store = await openStore(options.database, log);
     const temporal = await TemporalLink.connect(options.temporal, dataConverterOver(store.largeValues)).catch(
@@ -65,7 +75,7 @@ export class Braid {
       },
     );
     const catalog = new Catalog({ nodes, store: store.workflows, folder, log });
-    const braid = new Braid(
+    const braid: Braid = new Braid(
       { options, log, store, temporal, catalog, records: new Records(store, temporal) },
       effects,
       nodes,

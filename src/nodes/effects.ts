@@ -5,16 +5,18 @@ import type { EffectNode } from '../engine/effect.js';
 import { codeJs } from './code-js/node.js';
 import { httpNode } from './http/node.js';
 import { inlineNodes } from './inline.js';
+import { scheduleNode, type ScheduleTool } from './schedule.js';
 
 /** What effects need when they run. Checking a file needs none of it. */
 export interface EffectSetup {
   allowHosts?: readonly string[];
+  scheduleTool?: ScheduleTool;
   /** The user's own. */
   nodes?: readonly EffectNode[];
 }
 
-export function effectNodes({ allowHosts = [], nodes = [] }: EffectSetup): EffectNode[] {
-  return [httpNode(allowHosts), codeJs, ...nodes];
+export function effectNodes({ allowHosts = [], scheduleTool, nodes = [] }: EffectSetup): EffectNode[] {
+  return [httpNode(allowHosts), codeJs, scheduleNode(scheduleTool), ...nodes];
 }
 
 /** Every node that a workflow can use. */

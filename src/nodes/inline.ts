@@ -3,6 +3,7 @@ import type { InlineNode } from '../engine/node.js';
 import type { InlineNodes } from '../engine/run-state.js';
 import { approver } from './approver.js';
 import { batch } from './batch/node.js';
+import { chengosNodes } from './chengos/index.js';
 import { delay } from './delay.js';
 import { fail } from './fail.js';
 import { inspect } from './inspect.js';
@@ -10,6 +11,6 @@ import { set } from './set.js';
 import { subflow } from './subflow/node.js';
 import { waitForEvent } from './wait-for-event.js';
 
-const nodes: InlineNode[] = [subflow, batch, inspect, set, fail, delay, approver, waitForEvent];
+const nodes: InlineNode[] = [subflow, batch, inspect, set, fail, delay, approver, waitForEvent, ...chengosNodes];
 
 export const inlineNodes: InlineNodes = new Map(nodes.map((node) => [node.type, node]));

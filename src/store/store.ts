@@ -9,6 +9,7 @@ import { LargeValueStore } from './large-values.js';
 import { migrate } from './migrations.js';
 import { RunList } from './run-list.js';
 import { RunStore } from './runs.js';
+import { ScheduleStore } from './schedules.js';
 import { SpendStore } from './spend.js';
 import { WaitStore } from './waits.js';
 import { WorkflowStore, type WorkflowTables } from './workflows.js';
@@ -24,6 +25,7 @@ export interface Store {
   journal: JournalStore;
   largeValues: LargeValueStore;
   spend: SpendStore;
+  schedules: ScheduleStore;
   idempotency: IdempotencyStore;
   close(): Promise<void>;
 }
@@ -49,6 +51,7 @@ export async function openStore(location: string, log?: Log): Promise<Store> {
     journal: new JournalStore(database, commits),
     largeValues: new LargeValueStore(db, commits),
     spend: new SpendStore(db),
+    schedules: ScheduleStore.over(db),
     idempotency: new IdempotencyStore(db),
     close: () => db.destroy(),
   };

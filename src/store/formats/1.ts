@@ -1,4 +1,5 @@
 import { sql, type Kysely } from 'kysely';
+import { createScheduleTables } from '../schedule-tables.js';
 import { createWorkflowTables } from '../workflows.js';
 
 // Large columns come last, since SQLite reads a row from its start.
@@ -73,4 +74,5 @@ const statements = (binary: string): string => `
 export async function firstFormat(db: Kysely<unknown>, isPostgres: boolean): Promise<void> {
   for (const statement of statements(isPostgres ? 'bytea' : 'blob').split(';')) await sql.raw(statement).execute(db);
   await createWorkflowTables(db);
+  await createScheduleTables(db);
 }
