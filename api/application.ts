@@ -2,7 +2,7 @@ import 'reflect-metadata';
 import { Module } from '@nestjs/common';
 import { NestFactoryStatic } from '@nestjs/core/nest-factory.js';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import { Braid } from '../src/client/braid.js';
 import type { Log } from '../src/engine/effect.js';
 import { CONTROLLERS } from './controllers.js';
@@ -31,12 +31,15 @@ export interface Application {
 }
 
 /** Braid's routes as a Nest application of their own, ready for requests but not listening. */
-export async function createApplication(braid: Braid, { apiKey, log, basePath }: ApplicationOptions): Promise<Application> {
+export async function createApplication(
+  braid: Braid,
+  { apiKey, log, basePath }: ApplicationOptions,
+): Promise<Application> {
   const adapter = new FastifyAdapter({
     skipMiddie: true,
     return503OnClosing: false,
     routerOptions: { maxParamLength: 2000, ignoreTrailingSlash: true },
-    frameworkErrors: (error, _request, reply) =>
+    frameworkErrors: (error: Error, _request: unknown, reply: FastifyReply) =>
       sendProblem(reply, factsOf(error) ?? { status: 400, code: 'BAD_REQUEST', detail: error.message }),
   });
   const fastify = adapter.getInstance<FastifyInstance>();

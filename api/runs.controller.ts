@@ -49,7 +49,10 @@ const filter = z.object({
   parent_id: z.string().optional().describe('Lists the children of this run.'),
   conversation_id: z.string().optional(),
   child_session_id: z.string().optional(),
-  include_children: z.stringbool().optional().meta({ type: 'boolean', description: 'Default: only under a filter that is about children.' }),
+  include_children: z
+    .stringbool()
+    .optional()
+    .meta({ type: 'boolean', description: 'Default: only under a filter that is about children.' }),
   limit: limitParameter(50),
   cursor: z.string().optional().describe('The `next_cursor` of the page before.'),
 });
@@ -105,6 +108,7 @@ export class RunsController {
   @Post(':id/cancel')
   @Operation({
     id: 'cancelRun',
+    isBodyOptional: true,
     summary: 'Cancel a run',
     description: 'Its undo and cleanup tasks still run. A run that has ended stays as it is.',
     returns: runSchema,
@@ -121,6 +125,7 @@ export class RunsController {
   @Post(':id/retry')
   @Operation({
     id: 'retryRun',
+    isBodyOptional: true,
     summary: 'Retry a run',
     description: 'Starts a new run that repeats only what did not succeed or was undone, and what reads its results.',
     status: 201,

@@ -15,6 +15,7 @@ interface OperationFacts extends BodyRules {
   returns?: z.ZodType;
   /** Documents a body that the client class checks by itself. Otherwise use `@Body({ schema })`. */
   takes?: z.ZodType;
+  isBodyOptional?: boolean;
   /** When it answers 404 or 409. The errors that any route can give are added for all. */
   errors?: { 404?: string; 409?: string };
 }
@@ -22,11 +23,18 @@ interface OperationFacts extends BodyRules {
 /** By id, for the parts of the OpenAPI document that no decorator can state. */
 export const OPERATIONS = new Map<string, OperationFacts>();
 
+/** Swagger passes over a method with no recorded parameter types, which only some compilers emit. */
+const withParameterTypes: MethodDecorator = (target, method, { value }) => {
+  const types = Array.from({ length: (value as () => unknown).length }, () => Object);
+  Reflect.defineMetadata('design:paramtypes', types, target, method);
+};
+
 /** What a route takes and gives, for the server and for the OpenAPI document. */
 export function Operation(facts: OperationFacts): MethodDecorator {
   const { id, summary, description, returns, status = returns ? 200 : 204, reads, limitBytes } = facts;
   OPERATIONS.set(id, facts);
   return applyDecorators(
+    withParameterTypes,
     HttpCode(status),
     RouteConfig({ reads, limitBytes }),
     ApiOperation({ operationId: id, summary, description }),

@@ -42,7 +42,8 @@ const STATUSES: Record<ErrorKind, number> = {
 };
 
 /** Network errors, Postgres's classes for a lost, full or stopping server, and SQLite's for its file. */
-const STORE_DOWN_CODE = /^(E(CONN|HOST|NET|TIMEDOUT|PIPE|NOTFOUND|AI_AGAIN)|08|53|57P|SQLITE_(BUSY|FULL|IOERR|CANTOPEN))/;
+const STORE_DOWN_CODE =
+  /^(E(CONN|HOST|NET|TIMEDOUT|PIPE|NOTFOUND|AI_AGAIN)|08|53|57P|SQLITE_(BUSY|FULL|IOERR|CANTOPEN))/;
 /** What `pg` throws with no code. */
 const STORE_DOWN_MESSAGE = /^(Connection terminated|timeout exceeded when trying to connect)|is not queryable$/;
 

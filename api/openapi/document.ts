@@ -21,11 +21,17 @@ const OTHER_BODIES = {
 
 /** Adds what follows from the rules that all routes share. */
 function complete(path: string, operation: OperationObject, refer: Refer): void {
-  const { takes, reads = 'json', errors = {} } = OPERATIONS.get(operation.operationId ?? '') ?? {};
+  const {
+    takes,
+    reads = 'json',
+    errors = {},
+    isBodyOptional = reads === 'payload',
+  } = OPERATIONS.get(operation.operationId ?? '') ?? {};
   if (takes ?? reads !== 'json') {
     const json = takes && { 'application/json': { schema: refer(takes, 'input') } };
-    operation.requestBody = { required: reads !== 'payload', content: { ...json, ...OTHER_BODIES[reads] } };
+    operation.requestBody = { content: { ...json, ...OTHER_BODIES[reads] } };
   }
+  if (operation.requestBody) Object.assign(operation.requestBody, { required: !isBodyOptional });
   const isGuarded = path.startsWith(GUARDED);
   const isKeyed = operation.parameters?.some((parameter) => 'in' in parameter && parameter.in === 'header');
   const conflicts = [errors[409], isKeyed && 'The `Idempotency-Key` was used for another request.'];
