@@ -8,7 +8,7 @@ const LONGEST_INPUT = 200;
 
 /** On the schedule's own clock, which is the one that its description speaks of. */
 export function zonedTime(iso: string, timeZone: string): string {
-  return new Date(iso).toLocaleString('sv-SE', { timeZone, timeZoneName: 'short' });
+  return new Date(iso).toLocaleString('sv-SE', { timeZone, dateStyle: 'short', timeStyle: 'long' });
 }
 
 export const SCHEDULE_HEADINGS = ['ID', 'LABEL', 'STATUS', 'RUNS', 'NEXT', 'WHEN'];

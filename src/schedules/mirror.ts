@@ -3,16 +3,23 @@ import { LONGEST_MS } from '../definition/duration.js';
 import { plainSummary } from '../temporal/protocol.js';
 import type { ScheduleContext } from './context.js';
 import { FIRING_WORKFLOW } from './protocol.js';
-import { isLive, nameOf, type Schedule } from './record.js';
+import { temporalIdOf, type Schedule } from './record.js';
+import { nextTime } from './timing/preview.js';
 import { temporalSpec } from './timing/spec.js';
 
 export const ZONE_RULES = process.versions['tz'] ?? '';
 
-/** The id is all that Temporal UI lists of a schedule, so it starts with the label. It is short enough for any database. */
-function temporalIdOf({ id, uid, settings: { label, target } }: Schedule): string {
-  const name = label ?? nameOf(target);
-  const words = (name.match(/[\p{L}\p{M}\p{N}]+/gu) ?? ['schedule']).join('-');
-  return `${Array.from(words).slice(0, 40).join('')}-${id}-${uid.slice(0, 8)}`;
+/** After downtime Temporal goes through every missed time in one step, which fails for ever when there are too many. */
+const MOST_MISSED_TIMES = 1000;
+
+export function isFarBehind({ state, settings: { timing }, servedUntil }: Schedule): boolean {
+  if (state !== 'active') return false;
+  let time: number | undefined = servedUntil;
+  for (let count = 0; count < MOST_MISSED_TIMES; count++) {
+    time = nextTime(timing, time);
+    if (time === undefined || time > Date.now()) return false;
+  }
+  return true;
 }
 
 function optionsOf(schedule: Schedule, scheduleId: string, taskQueue: string): ScheduleOptions {
@@ -56,8 +63,8 @@ async function put(client: Client, options: ScheduleOptions): Promise<void> {
  * a time that passed before Temporal knew of it is left to the caller.
  */
 export async function mirror({ client, store, taskQueue }: ScheduleContext, schedule: Schedule): Promise<number> {
-  const temporalId = isLive(schedule) ? temporalIdOf(schedule) : null;
-  if (schedule.temporalId !== temporalId) {
+  const temporalId = temporalIdOf(schedule);
+  if (schedule.temporalId !== temporalId || isFarBehind(schedule)) {
     if (schedule.temporalId !== null)
       await client.schedule.getHandle(schedule.temporalId).delete().catch(unlessMissing);
     await store.change(schedule, { temporalId });

@@ -108,3 +108,11 @@ export function inputOf({ params, taskText, targetTask }: WorkflowTarget): Json 
   if (taskText === undefined) return params ?? {};
   return targetTask === undefined ? { raw_input: taskText } : { [targetTask]: { raw_input: taskText } };
 }
+
+/** The id is all that Temporal UI lists of a schedule, so it starts with the label. It is short enough for any database. */
+export function temporalIdOf(schedule: Schedule): string | null {
+  if (!isLive(schedule)) return null;
+  const { label, target } = schedule.settings;
+  const words = ((label ?? nameOf(target)).match(/[\p{L}\p{M}\p{N}]+/gu) ?? ['schedule']).join('-');
+  return `${Array.from(words).slice(0, 40).join('')}-${schedule.id}-${schedule.uid.slice(0, 8)}`;
+}

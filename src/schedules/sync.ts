@@ -1,7 +1,8 @@
 import type { ScheduleContext } from './context.js';
 import { hasOpenExecutions } from './ledger.js';
-import { mirror, ZONE_RULES } from './mirror.js';
+import { isFarBehind, mirror, ZONE_RULES } from './mirror.js';
 import { Supervisor } from './supervisor.js';
+import { withSync } from './sync-requests.js';
 import { nextTime } from './timing/preview.js';
 
 /** How far Temporal's clock may be ahead of this machine's. */
@@ -37,4 +38,18 @@ export async function syncSchedule(context: ScheduleContext, uid: string): Promi
     return isGone || syncedRevision > 0;
   });
   if (!isCurrent) await syncSchedule(context, uid);
+}
+
+/** Renews the Temporal Schedules that have missed more times than Temporal can catch up with. For a worker's start. */
+export async function renewFarBehind(context: ScheduleContext): Promise<void> {
+  for await (const schedule of context.store.allActive()) {
+    if (!isFarBehind(schedule)) continue;
+    const { uid } = schedule;
+    await withSync(context, uid, () =>
+      context.store.locked(async (locked) => {
+        const current = await locked.find({ uid });
+        if (current) await locked.change(current, { revision: current.revision + 1 });
+      }),
+    );
+  }
 }

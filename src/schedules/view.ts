@@ -1,5 +1,5 @@
 import type { ExecutionView, ScheduleView } from './contract.js';
-import { inputOf, isAgent, type Execution, type Schedule } from './record.js';
+import { inputOf, isAgent, temporalIdOf, type Execution, type Schedule } from './record.js';
 import { nextTimes } from './timing/preview.js';
 
 const NEXT_RUNS_SHOWN = 5;
@@ -42,7 +42,7 @@ export function viewSchedule(schedule: Schedule, isRunning: boolean): ScheduleVi
     agent_on_busy: agent ? settings.overlap : null,
     workspace: agent?.workspace ?? null,
     error: schedule.error,
-    temporal_schedule_id: schedule.temporalId,
+    temporal_schedule_id: temporalIdOf(schedule),
     created_at: iso(schedule.createdAt),
     updated_at: iso(schedule.updatedAt),
     last_run_at: isoOrNull(schedule.lastRunAt),

@@ -64,7 +64,8 @@ export async function createScheduleTables(db: Kysely<unknown>): Promise<void> {
   await sql`insert into schedule_counters values (0, 0)`.execute(db);
 
   const indexes: [string, string[]][] = [
-    ['schedules', ['state', 'workflow_id', 'id']],
+    ['schedules', ['state', 'id']],
+    ['schedules', ['workflow_id', 'id']],
     ['schedule_executions', ['schedule_id', 'scheduled_at', 'id']],
     ['schedule_executions', ['schedule_id', 'state']],
     ['schedule_executions', ['state', 'lane', 'scheduled_at']],

@@ -96,6 +96,15 @@ export class ScheduleStore {
     return { items: rows.map(fromRow), total: Number(counted.total) };
   }
 
+  async *allActive(): AsyncGenerator<Schedule> {
+    const active = this.db.selectFrom('schedules').selectAll().where('state', '=', 'active').orderBy('id').limit(200);
+    for (let after: number | undefined = 0; after !== undefined;) {
+      const rows: ScheduleRow[] = await active.where('id', '>', after).execute();
+      yield* rows.map(fromRow);
+      after = rows.at(-1)?.id;
+    }
+  }
+
   async remove({ id }: Schedule): Promise<void> {
     await this.db.deleteFrom('scheduleExecutions').where('scheduleId', '=', id).execute();
     await this.db.deleteFrom('schedules').where('id', '=', id).execute();

@@ -7,8 +7,18 @@ export const DAY_MS = 24 * HOUR_MS;
 /** Temporal's calendars end with this year. */
 export const LAST_YEAR = 2100;
 
+/** The library also takes offsets and dates, which are no zones. */
+function zoneNamed(name: string): string | undefined {
+  try {
+    return /^[a-z]/i.test(name) ? inZone(0, name).timeZoneId : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** With a `TZ` that is empty or unknown, the machine keeps UTC. */
 export function serverZone(): string {
-  return Temporal.Now.timeZoneId();
+  return zoneNamed(new Intl.DateTimeFormat().resolvedOptions().timeZone ?? '') ?? 'UTC';
 }
 
 export function inZone(time: number, zone: string): Temporal.ZonedDateTime {
@@ -22,12 +32,10 @@ export function localTime(time: number, zone: string): string {
 
 /** The zone's name in its proper letter case. */
 export function parseZone(name: string): string {
-  try {
-    return inZone(0, name.trim()).timeZoneId;
-  } catch {
-    const hint = suggest(name, Intl.supportedValuesOf('timeZone'));
-    throw new BraidError('INVALID_TIMEZONE', `"${name}" is not an IANA time zone, such as Europe/Berlin.${hint}`);
-  }
+  const zone = zoneNamed(name.trim());
+  if (zone !== undefined) return zone;
+  const hint = suggest(name, Intl.supportedValuesOf('timeZone'));
+  throw new BraidError('INVALID_TIMEZONE', `"${name}" is not an IANA time zone, such as Europe/Berlin.${hint}`);
 }
 
 /** A stretch of time, `end` not included, in which a wall-clock time is the instant plus `offset`. */
