@@ -45,8 +45,12 @@ function optionsOf(schedule: Schedule, scheduleId: string, taskQueue: string): S
   };
 }
 
-function unlessMissing(error: unknown): void {
-  if (!(error instanceof ScheduleNotFoundError)) throw error;
+export async function unmirror({ client }: ScheduleContext, { temporalId }: Schedule): Promise<void> {
+  try {
+    if (temporalId !== null) await client.schedule.getHandle(temporalId).delete();
+  } catch (error) {
+    if (!(error instanceof ScheduleNotFoundError)) throw error;
+  }
 }
 
 async function put(client: Client, options: ScheduleOptions): Promise<void> {
@@ -62,11 +66,11 @@ async function put(client: Client, options: ScheduleOptions): Promise<void> {
  * Makes the Temporal Schedule match the record, or removes it. Returns when Temporal will next fire it:
  * a time that passed before Temporal knew of it is left to the caller.
  */
-export async function mirror({ client, store, taskQueue }: ScheduleContext, schedule: Schedule): Promise<number> {
+export async function mirror(context: ScheduleContext, schedule: Schedule): Promise<number> {
+  const { client, store, taskQueue } = context;
   const temporalId = temporalIdOf(schedule);
   if (schedule.temporalId !== temporalId || isFarBehind(schedule)) {
-    if (schedule.temporalId !== null)
-      await client.schedule.getHandle(schedule.temporalId).delete().catch(unlessMissing);
+    await unmirror(context, schedule);
     await store.change(schedule, { temporalId });
   }
   if (temporalId === null) return Infinity;

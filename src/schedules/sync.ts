@@ -1,8 +1,8 @@
 import type { ScheduleContext } from './context.js';
 import { hasOpenExecutions } from './ledger.js';
-import { isFarBehind, mirror, ZONE_RULES } from './mirror.js';
+import { isFarBehind, mirror, unmirror, ZONE_RULES } from './mirror.js';
 import { Supervisor } from './supervisor.js';
-import { withSync } from './sync-requests.js';
+import { requestSync } from './sync-requests.js';
 import { nextTime } from './timing/preview.js';
 
 /** How far Temporal's clock may be ahead of this machine's. */
@@ -40,16 +40,18 @@ export async function syncSchedule(context: ScheduleContext, uid: string): Promi
   if (!isCurrent) await syncSchedule(context, uid);
 }
 
-/** Renews the Temporal Schedules that have missed more times than Temporal can catch up with. For a worker's start. */
+/**
+ * Renews the Temporal Schedules that have missed more times than Temporal can catch up with. It must run before
+ * a worker serves any firing, which would hide how far behind they are. After a crash, the next start does it again.
+ */
 export async function renewFarBehind(context: ScheduleContext): Promise<void> {
   for await (const schedule of context.store.allActive()) {
     if (!isFarBehind(schedule)) continue;
-    const { uid } = schedule;
-    await withSync(context, uid, () =>
-      context.store.locked(async (locked) => {
-        const current = await locked.find({ uid });
-        if (current) await locked.change(current, { revision: current.revision + 1 });
-      }),
-    );
+    await unmirror(context, schedule);
+    await context.store.locked(async (locked) => {
+      const current = await locked.find({ id: schedule.id });
+      if (current) await locked.change(current, { revision: current.revision + 1 });
+    });
+    await requestSync(context, schedule.uid);
   }
 }

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { Client, Connection } from '@temporalio/client';
 import fc from 'fast-check';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, inject, test } from 'vitest';
 import { describeTiming } from '../../src/schedules/timing/describe.js';
 import { lastTime, nextTime } from '../../src/schedules/timing/preview.js';
 import { temporalSpec } from '../../src/schedules/timing/spec.js';
-import { startTestTemporal } from '../support/temporal.js';
+
 import { cases, expectedTimes } from './oracle.js';
 
 function previewBetween(timing, from, until) {
@@ -19,18 +19,14 @@ function previewBetween(timing, from, until) {
 const timingOf = (cron, timezone) => ({ frequency: 'custom' as const, cron, timezone });
 const readable = (times) => times.map((time) => new Date(time).toISOString());
 
-let temporal;
 let client: Client;
 beforeAll(async () => {
-  temporal = await startTestTemporal();
   client = new Client({
-    connection: await Connection.connect({ address: temporal.address }),
-    namespace: temporal.namespace,
+    connection: await Connection.connect({ address: inject('temporalAddress') }),
   });
 });
 afterAll(async () => {
   await client.connection.close();
-  await temporal.stop();
 });
 
 async function temporalTimes(timing, from, until) {

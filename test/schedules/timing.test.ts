@@ -142,6 +142,7 @@ test.each([
   [{ run_at: '0 0 9 * * * soon' }, /year field/],
   [{ custom_cron: '0 9 *' }, /5 fields/],
   [{ run_at: '1h', timezone: 'Europe/Berln' }, /Did you mean "Europe\/Berlin"/],
+  [{ run_at: '1h', timezone: '+02:00' }, /not an IANA time zone/],
   [{ frequency: 'once' }, /needs run_at/],
   [{ frequency: 'once', run_at: '0 9 * * *' }, /contradicts/],
   [{ frequency: 'daily', custom_cron: '* * * * *' }, /contradicts .* Every minute/],

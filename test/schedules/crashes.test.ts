@@ -1,0 +1,158 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, test } from 'vitest';
+import { startTemporal } from '../../cli/embedded/temporal.js';
+import { startBraid } from '../support/braid.js';
+import { hang } from '../support/flows.js';
+import {
+  EACH_SECOND,
+  gapsOf,
+  ledgerOf,
+  newName,
+  poll,
+  reporter,
+  temporalSchedules,
+  untilClock,
+  untilEntries,
+  untilStatus,
+  YEARLY,
+} from './fixtures.js';
+
+function startDoomed({ settings: { database, temporal, allowHosts } }, plan) {
+  const script = fileURLToPath(new URL('doomed.js', import.meta.url));
+  const settings = { database, temporal, allowHosts };
+  const child = spawn(process.execPath, [script, JSON.stringify({ settings, ...plan })], {
+    stdio: ['pipe', 'ignore', 'inherit'],
+  });
+  return { child, signal: once(child, 'exit').then(([, signal]) => signal) };
+}
+
+async function ownBraid(onTestFinished, options?) {
+  const t = await startBraid(options);
+  onTestFinished(() => t.close());
+  return t;
+}
+
+test.concurrent(
+  'a worker that starts after a long downtime renews a fast schedule, and runs its latest time',
+  async ({ onTestFinished }) => {
+    const t = await ownBraid(onTestFinished);
+    const { workflow_id, times } = await reporter(t);
+    const { id, temporal_schedule_id } = await t.braid.schedules.create({ workflow_id, run_at: YEARLY });
+    const { store, temporal } = t.braid.core;
+    await poll(async () => (await store.schedules.find({ id })).syncedRevision).toBe(1);
+    await t.stopWorker();
+    // What a month's downtime leaves: a record that is far behind, and a Temporal Schedule that does not fire.
+    const schedule = await store.schedules.find({ id });
+    const settings = { ...schedule.settings, timing: { ...schedule.settings.timing, cron: EACH_SECOND } };
+    const upAt = Date.now();
+    await store.schedules.change(schedule, { settings, servedUntil: upAt - 30 * 86_400_000 });
+    await t.restartWorker();
+    await poll(() => times().length).toBeGreaterThan(1);
+    expect(
+      (await temporal.client.schedule.getHandle(temporal_schedule_id).describe()).info.createdAt.getTime(),
+    ).toBeGreaterThan(upAt);
+    await t.braid.schedules.cancel(id);
+    expect(times()[0]).toBeGreaterThan(upAt - 1000);
+  },
+);
+
+describe.concurrent('a process is killed', () => {
+  const signalling = { part: 'workflow', method: 'signalWithStart' };
+
+  test('before its schedule is committed: there is none, until the call is repeated', async ({ onTestFinished }) => {
+    const t = await ownBraid(onTestFinished);
+    const create = { workflow_id: (await reporter(t)).workflow_id, run_at: YEARLY, label: newName() };
+    expect(await startDoomed(t, { create, dies: { ...signalling, call: 1, when: 'after' } }).signal).toBe('SIGKILL');
+    expect((await t.braid.schedules.list()).total).toBe(0);
+    await t.braid.schedules.create(create, { idempotencyKey: create.label });
+    await poll(() => temporalSchedules(t.braid, create.label)).toHaveLength(1);
+  });
+
+  test('just after the commit: the schedule reaches Temporal unaided, and a repeat makes no second', async ({
+    onTestFinished,
+  }) => {
+    const t = await ownBraid(onTestFinished);
+    const create = { workflow_id: (await reporter(t)).workflow_id, run_at: YEARLY, label: newName() };
+    expect(await startDoomed(t, { create, dies: { ...signalling, call: 2, when: 'before' } }).signal).toBe('SIGKILL');
+    await poll(() => temporalSchedules(t.braid, create.label)).toHaveLength(1);
+    await t.braid.schedules.create(create, { idempotencyKey: create.label });
+    expect((await t.braid.schedules.list()).total).toBe(1);
+  });
+
+  test('just after making the Temporal Schedule: a later rename leaves no orphan', async ({ onTestFinished }) => {
+    const t = await ownBraid(onTestFinished);
+    await t.stopWorker();
+    const create = { workflow_id: (await reporter(t)).workflow_id, run_at: YEARLY, label: newName() };
+    const dies = { part: 'schedule', method: 'create', call: 1, when: 'after' };
+    expect(await startDoomed(t, { worker: true, create, dies }).signal).toBe('SIGKILL');
+    await t.braid.schedules.update(1, { label: `${create.label} renamed` });
+    await t.restartWorker();
+    await poll(() => temporalSchedules(t.braid, create.label)).toEqual([expect.stringContaining('renamed')]);
+  });
+
+  test('between entering an execution and starting it: it runs once', async ({ onTestFinished }) => {
+    const t = await ownBraid(onTestFinished);
+    await t.stopWorker();
+    const { workflow_id, server } = await reporter(t);
+    const create = { workflow_id, run_at: '2s', label: newName() };
+    const dies = { part: 'workflow', method: 'start', call: 1, when: 'before' };
+    expect(await startDoomed(t, { worker: true, create, dies }).signal).toBe('SIGKILL');
+    await t.restartWorker();
+    await poll(() => server.requests).toHaveLength(1);
+    await untilStatus(t.braid, { id: 1 }, 'completed');
+    expect([server.requests.length, (await ledgerOf(t.braid, { id: 1 })).length]).toEqual([1, 1]);
+  });
+
+  test('with Temporal, over several firings: each schedule catches up as it was told to', async ({
+    onTestFinished,
+  }) => {
+    const dataDir = await mkdtemp(join(tmpdir(), 'braid-temporal-'));
+    let temporal = await startTemporal({ dataDir, port: 0, ui: false });
+    onTestFinished(() => temporal.stop().then(() => rm(dataDir, { recursive: true })));
+    const t = await ownBraid(onTestFinished, { temporal: { address: temporal.address } });
+    await t.stopWorker();
+    const { child, signal } = startDoomed(t, { worker: true });
+    onTestFinished(() => void child.kill('SIGKILL'));
+
+    const [latest, all, oneOff] = [await reporter(t), await reporter(t), await reporter(t)];
+    const interrupted = await reporter(t, () => (interrupted.server.requests.length === 1 ? hang() : {}));
+    const create = ({ workflow_id }, fields) =>
+      t.braid.schedules.create({ workflow_id, run_at: EACH_SECOND, ...fields });
+    const [ofLatest, ofAll, ofInterrupted] = await Promise.all([
+      create(latest, { overlap: 'parallel' }),
+      create(all, { catch_up: 'all', overlap: 'queue' }),
+      create(interrupted, { run_at: '0s' }),
+    ]);
+    await poll(() => [latest, all, interrupted].every(({ server }) => server.requests.length > 0)).toBe(true);
+    const ofOneOff = await create(oneOff, { run_at: '3s' });
+
+    child.kill('SIGKILL');
+    process.kill(temporal.pid, 'SIGKILL');
+    await Promise.all([signal, temporal.exited]);
+    const downAt = Date.now();
+    expect((await t.braid.schedules.list()).total).toBe(4);
+    await expect(t.braid.schedules.pause(ofAll.id)).rejects.toMatchObject({ kind: 'unavailable' });
+    await untilClock(downAt + 5000);
+    temporal = await startTemporal({ dataDir, port: Number(temporal.address.split(':')[1]), ui: false });
+    const upAt = Date.now();
+    await t.restartWorker();
+
+    await untilStatus(t.braid, ofOneOff, 'completed');
+    await untilStatus(t.braid, ofInterrupted, 'completed');
+    await poll(() => Math.min(Math.max(...all.times()), Math.max(...latest.times()))).toBeGreaterThan(upAt);
+    await Promise.all([ofLatest, ofAll].map(({ id }) => t.braid.schedules.pause(id)));
+    expect(await ledgerOf(t.braid, ofOneOff)).toHaveLength(1);
+    // A call that was in flight at the kill is made again.
+    expect(new Set(gapsOf([...new Set(all.times())]))).toEqual(new Set([1000]));
+    expect(latest.times().filter((time) => time > downAt && time < upAt - 1000)).toEqual([]);
+    expect((await untilEntries(t.braid, ofLatest, 'missed', 4))[0].reason).toMatch(/down/);
+    expect(
+      new Set(gapsOf((await ledgerOf(t.braid, ofLatest)).map(({ scheduled_at }) => Date.parse(scheduled_at)))),
+    ).toEqual(new Set([1000]));
+  });
+});

@@ -1,0 +1,108 @@
+import { randomUUID } from 'node:crypto';
+import { afterEach, beforeEach, expect, test } from 'vitest';
+import { conclude, advanceLane, serveDue } from '../../src/schedules/ledger.js';
+import { laneOf } from '../../src/schedules/record.js';
+import { applyChange } from '../../src/schedules/settings.js';
+import * as transitions from '../../src/schedules/transitions.js';
+import { openStore } from '../../src/store/store.js';
+import { EACH_SECOND } from './fixtures.js';
+
+const START = Date.UTC(2030, 0);
+const YEAR = 365 * 86_400_000;
+
+let opened;
+let store;
+beforeEach(async () => {
+  opened = await openStore(':memory:');
+  store = opened.schedules;
+});
+afterEach(() => opened.close());
+
+function create(fields, workspace?) {
+  const workflow = workspace ? undefined : { id: 'id', name: 'name' };
+  const settings = applyChange({ fields: { run_at: EACH_SECOND, ...fields }, workflow, workspace, now: START });
+  return store.locked((locked) => transitions.create(locked, randomUUID(), settings, START));
+}
+
+const fire = (schedule, after) =>
+  store.locked(async (locked) => {
+    await serveDue(locked, schedule, START + after);
+    await advanceLane(locked, laneOf(schedule));
+  });
+
+async function finish(schedule) {
+  const [execution] = await store.executions.inState('running', { scheduleId: schedule.id });
+  await store.locked((locked) => conclude(locked, schedule, execution, { state: 'completed' }));
+}
+
+async function entries({ id }) {
+  const { items } = await store.executions.page(id, 500, 0);
+  return items
+    .reverse()
+    .map(({ state, scheduledAt, scheduledUntil }) => [
+      state,
+      scheduledAt - START,
+      ...(scheduledUntil ? [scheduledUntil - START] : []),
+    ]);
+}
+
+test('a year of downtime costs a schedule that fires each second one late execution and one entry', async () => {
+  const schedule = await create({});
+  await fire(schedule, YEAR + 500);
+  await fire(schedule, YEAR + 600);
+  expect(await entries(schedule)).toEqual([
+    ['missed', 0, YEAR - 1000],
+    ['running', YEAR],
+  ]);
+});
+
+test.each(['skip', 'parallel'])(
+  'catch_up all takes a backlog one time after another, with overlap %s',
+  async (overlap) => {
+    const schedule = await create({ catch_up: 'all', overlap });
+    await fire(schedule, YEAR);
+    await finish(schedule);
+    await fire(schedule, YEAR + 1000);
+    expect(await entries(schedule)).toEqual([
+      ['completed', 0],
+      ['running', 1000],
+      ['queued', 2000, YEAR],
+      [overlap === 'skip' ? 'queued' : 'running', YEAR + 1000],
+    ]);
+  },
+);
+
+test('turns of one workspace count as busy across its schedules, and not across workspaces', async () => {
+  const turn = (agent_on_busy, workspace = 'here') => create({ agent_prompt: 'look', agent_on_busy }, workspace);
+  const schedules = [
+    await turn(),
+    await turn('skip'),
+    await turn('queue'),
+    await turn('skip', 'there'),
+    await turn('parallel'),
+  ];
+  for (const schedule of schedules) await fire(schedule, 0);
+  const states = async () => Promise.all(schedules.map(async (schedule) => (await entries(schedule))[0][0]));
+  expect(await states()).toEqual(['running', 'skipped', 'queued', 'running', 'running']);
+  await finish(schedules[0]);
+  await finish(schedules[4]);
+  expect(await states()).toEqual(['completed', 'skipped', 'running', 'running', 'completed']);
+});
+
+test("only a run in a turn's own workspace can change its prompt", async () => {
+  const { settings } = await create({ agent_prompt: 'look', agent_unattended: 'wait' }, 'here');
+  const change = (fields, workspace?) => applyChange({ fields, workspace, now: START }, settings).target;
+  expect(change({ label: 'new' })).toEqual({ workspace: 'here', prompt: 'look', unattended: 'wait' });
+  expect(change({ agent_prompt: 'new' }, 'here')).toMatchObject({ prompt: 'new', unattended: 'wait' });
+  expect(() => change({ agent_prompt: 'new' }, 'there')).toThrow(/client-local/);
+  expect(() => change({ agent_prompt: 'new' })).toThrow(/client-local/);
+});
+
+test('the ledger keeps 1,000 skips, and they never push out the last result', async () => {
+  const schedule = await create({});
+  await fire(schedule, 0);
+  await finish(schedule);
+  for (let second = 1; second <= 1010; second++) await fire(schedule, second * 1000);
+  expect((await store.executions.page(schedule.id, 1, 0)).total).toBe(1002);
+  expect(await store.executions.newestFinished(schedule.id)).toMatchObject({ scheduledAt: START });
+});
