@@ -1,0 +1,57 @@
+// Whether a batch's cost per item, the server's memory and Temporal's histories stay flat as the batch grows.
+// Usage: node bench/scale.js standard|express SIZE…
+import { Client, Connection } from '@temporalio/client';
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { startTemporal } from '../dist/cli/embedded/temporal.js';
+import { startBraid } from './harness/braid.js';
+import { figure, printTable } from './harness/figures.js';
+import { onExit, scratchFolder, staged, startTarget } from './harness/stage.js';
+import { ITEM_STEPS } from './peers/work.js';
+
+const [mode, ...sizes] = process.argv.slice(2);
+const WARM_UP = { standard: 300, express: 2000 };
+if (!(mode in WARM_UP) || sizes.length === 0) throw new Error('Usage: node bench/scale.js standard|express SIZE…');
+
+function watchMemory(pid) {
+  let peakKib = 0;
+  const sample = async () => {
+    const { stdout } = await promisify(execFile)('ps', ['-o', 'rss=', '-p', `${pid}`]);
+    peakKib = Math.max(peakKib, Number(stdout));
+  };
+  const timer = setInterval(() => void sample(), 250);
+  return () => (clearInterval(timer), peakKib / 1024);
+}
+
+/** Of the run and its lanes. An item's own history does not depend on the batch. */
+async function longestHistory(client, runId) {
+  let longest = (await client.workflow.getHandle(runId).describe()).historyLength;
+  for await (const lane of client.workflow.list({
+    query: `WorkflowType = 'braidLane' AND WorkflowId STARTS_WITH '${runId}.'`,
+  })) {
+    longest = Math.max(longest, lane.historyLength);
+  }
+  return longest;
+}
+
+await staged(async () => {
+  const target = await startTarget();
+  const temporal = await startTemporal({ dataDir: await scratchFolder(), port: 0, ui: false });
+  onExit(temporal.stop);
+  const connection = await Connection.connect({ address: temporal.address });
+  onExit(() => connection.close());
+  const braid = await startBraid(target, { TEMPORAL_ADDRESS: temporal.address });
+  await braid[mode].batch(WARM_UP[mode]);
+
+  const rows = [];
+  for (const items of sizes.map(Number)) {
+    const peakMib = watchMemory(braid.pid);
+    let run;
+    const ms = await target.time(items * ITEM_STEPS, async () => (run = await braid[mode].batch(items)));
+    rows.push(
+      [items, ms / 1000, ms / items, peakMib(), await longestHistory(new Client({ connection }), run.id)].map(figure),
+    );
+    console.error(rows.at(-1).join('  '));
+  }
+  printTable([`${mode} items`, 'seconds', 'ms an item', 'peak MiB (API and worker)', 'longest history'], rows);
+});
