@@ -4,6 +4,7 @@ import type { Braid } from '../src/client/braid.js';
 import { Secrets } from '../src/engine/secrets.js';
 import type { ExpressSetup } from '../src/express/attempt.js';
 import { scheduleActivities } from '../src/schedules/activities.js';
+import { renewFarBehind } from '../src/schedules/sync.js';
 import { Budgets } from './budgets.js';
 import { effectActivities } from './effect-activities.js';
 import { EffectRunner } from './effects.js';
@@ -61,6 +62,7 @@ function activitiesOf(braid: Braid, isDraining: () => boolean): object {
 export async function startWorker(braid: Braid): Promise<BraidWorker> {
   const { temporal, log } = braid.core;
   installRuntime(log);
+  await renewFarBehind(braid.schedules.context);
   const { address, apiKey, tls } = temporal.options;
   const connection = await NativeConnection.connect({ address, apiKey, tls });
   let isDraining = false;
