@@ -1,11 +1,11 @@
-import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BraidError } from '../../src/definition/errors.js';
 import { styled, say } from '../output/terminal.js';
 import { contact, type Contact } from '../server/control.js';
 import { DataFolder } from '../server/data-folder.js';
-import { extras, missingVariables, profileOf, unmet, type Profile } from '../server/profile.js';
-import { dataFolder, envOf, listOf, SERVER_FLAGS, type Env, type GlobalOptions } from '../settings.js';
+import { extras, profileOf, unmet, type Profile } from '../server/profile.js';
+import { missingFor, withLastFlags } from '../server/unfinished.js';
+import { dataFolder, envOf, SERVER_FLAGS, type Env, type GlobalOptions } from '../settings.js';
 import { Api } from './api.js';
 import { startBackground } from './background.js';
 import { sayWhatWaits, whatWaits } from './waiting.js';
@@ -40,23 +40,6 @@ function remoteApi(url: string, options: GlobalOptions, env: Env, use: Use): Api
   return new Api(url.replace(/(\/api\/v1)?\/*$/, ''), key.trim());
 }
 
-/** The variables that the last server had for its unfinished runs, and that are not set now. */
-function missingFor(folder: DataFolder, env: Env): string[] {
-  return missingVariables(folder.read('unfinished.json')?.variables ?? [], profileOf(env));
-}
-
-/**
- * A new server also takes up the runs that the last one left, and they must not fail for want of its settings.
- * Flags are inherited. Secrets are never saved, so without them it gets no worker.
- */
-function startAfterLast(folder: DataFolder, env: Env): Promise<boolean> {
-  const { BRAID_NODES, BRAID_WORKFLOWS, BRAID_ALLOW_HOSTS } = folder.read('unfinished.json')?.flags ?? {};
-  const paths = Object.entries({ BRAID_NODES, BRAID_WORKFLOWS }).filter(([, path]) => path && existsSync(path));
-  const hosts = [...new Set([...listOf(BRAID_ALLOW_HOSTS), ...listOf(env['BRAID_ALLOW_HOSTS'])])].join(',');
-  const inherited = { ...Object.fromEntries(paths), ...env, BRAID_ALLOW_HOSTS: hosts };
-  return startBackground(folder, inherited, missingFor(folder, env).length === 0);
-}
-
 async function refuseToStrand(folder: DataFolder, server: Contact, env: Env): Promise<void> {
   const missing = missingFor(folder, env).join(', ');
   const waiting = missing && (await whatWaits(new Api(server.url, server.key)));
@@ -83,7 +66,9 @@ async function localServer(folder: DataFolder, env: Env, use: Use): Promise<Cont
   for (const deadline = Date.now() + FOLDER_WAIT_MS; Date.now() < deadline;) {
     const server = await contact(folder, 'use');
     if (!server) {
-      if (!(await startAfterLast(folder, env))) await sleep(500);
+      // Without the secrets that unfinished runs had, a worker would only fail them.
+      const hasWorker = missingFor(folder, env).length === 0;
+      if (!(await startBackground(folder, withLastFlags(folder, env), hasWorker))) await sleep(500);
       continue;
     }
     if (server.stopping) {

@@ -26,12 +26,13 @@ export function taskCells(task: TaskRecord, withBar = false): Part[] {
   const notes = [
     ['skipped', 'cancelled'].includes(task.status) && task.status,
     task.batch && `${withBar && isRunning ? `${bar(task.batch)} ` : ''}${batchSummary(task.batch)}`,
-    task.attempts > 1 && count(task.attempts, 'attempt'),
+    task.attempts > 1 && count(task.attempts, 'call'),
     task.reused && 'reused',
     task.undo && (task.undo.status === 'success' ? 'undone' : `undo: ${task.undo.error?.message ?? task.undo.status}`),
     task.status === 'failure' && task.error && !task.batch && rootCause(task.error).message,
   ];
-  return [status(task.status, task.id), styled('dim', task.uses), elapsed(ms), notes.filter(Boolean).join('; ')];
+  const look = task.status === 'failure' && task.batch?.succeeded ? 'partial_failed' : task.status;
+  return [status(look, task.id), styled('dim', task.uses), elapsed(ms), notes.filter(Boolean).join('; ')];
 }
 
 export function errorLines(error: ErrorInfo): Line[] {

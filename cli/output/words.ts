@@ -10,6 +10,7 @@ const LOOKS = {
   failure: ['✗', 'red'],
   failed: ['✗', 'red'],
   timeout: ['✗', 'red'],
+  partial_failed: ['!', 'yellow'],
   cancelled: ['⊘', 'yellow'],
   paused: ['‖', 'yellow'],
   skipped: ['–', 'dim'],

@@ -31,7 +31,6 @@ export interface Contact extends ServerInfo {
 }
 
 export interface Control {
-  clients: () => number;
   /** False once the data folder has been removed or replaced. */
   isListed: () => boolean;
   /** Takes no more clients. Sockets stay open until the process ends. */
@@ -39,19 +38,16 @@ export interface Control {
 }
 
 /** Acts on a verb, and says whether the server is now stopping. */
-type Obey = (verb: Verb, clients: () => number) => Promise<boolean>;
+type Obey = (verb: Verb, client: Socket) => Promise<boolean>;
 
 export async function openControl(folder: DataFolder, info: ServerInfo, obey: Obey): Promise<Control> {
   const token = randomUUID();
-  const users = new Set<Socket>();
-  const clients = (): number => users.size;
   const server = createServer((socket) => {
-    socket.on('error', () => {}).on('close', () => users.delete(socket));
+    socket.on('error', () => {});
     socket.once('data', (line) => {
       const [given, verb] = line.toString().trim().split(' ');
       if (given !== token) return void socket.destroy();
-      if (verb === 'use') users.add(socket);
-      void obey(verb as Verb, clients).then((stopping) =>
+      void obey(verb as Verb, socket).then((stopping) =>
         socket.write(`${JSON.stringify({ ...info, token, stopping })}\n`),
       );
     });
@@ -59,7 +55,6 @@ export async function openControl(folder: DataFolder, info: ServerInfo, obey: Ob
   await once(server.listen(0, LOOPBACK), 'listening');
   folder.write('server.json', { pid: process.pid, port: (server.address() as AddressInfo).port, token });
   return {
-    clients,
     isListed: () => folder.read('server.json')?.token === token,
     close: () => {
       folder.remove('server.json');

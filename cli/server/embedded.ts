@@ -6,7 +6,7 @@ import type { Lifetime } from './lifetime.js';
 
 const DEATHS_PER_MINUTE = 3;
 
-const portOf = (address = ''): number => Number(address.split(':').pop());
+export const portOf = (address = ''): number => Number(address.split(':').pop());
 
 /** Starts the embedded Temporal, and starts it again on the same ports if it dies. */
 export async function keepTemporal(

@@ -1,39 +1,17 @@
 // The parts that `serve`, `api` and `worker` are put together from. Each is loaded only by the roles that run it.
-import type { Server } from 'node:http';
+import type { Api } from '../../api/server.js';
 import type { Braid } from '../../src/client/braid.js';
 import { optionsFromEnv, type BraidOptions } from '../../src/client/options.js';
-import { BraidError, messageOf } from '../../src/definition/errors.js';
+import { BraidError } from '../../src/definition/errors.js';
 import type { Log } from '../../src/engine/effect.js';
 import type { BraidWorker } from '../../workers/worker.js';
-import { freePort, LOOPBACK, probePort } from '../embedded/ports.js';
+import { LOOPBACK } from '../embedded/ports.js';
 import { portSetting, type Env } from '../settings.js';
 import { userNodes } from '../user-nodes.js';
 import type { DataFolder } from './data-folder.js';
 import type { Lifetime } from './lifetime.js';
 
-const DEFAULT_PORT = 7400;
-
-export interface Listening {
-  host: string;
-  port: number;
-  /** As a client on this machine reaches it. */
-  url: string;
-}
-
-/** With `orAnother`, a default port that is taken gives way to a free one. A port that was asked for never does. */
-export async function chooseAddress(env: Env, orAnother: boolean): Promise<Listening> {
-  const host = env['BRAID_HOST'] ?? LOOPBACK;
-  const given = portSetting(env, 'BRAID_PORT');
-  const wanted = given ?? DEFAULT_PORT;
-  const port = await (given === undefined && orAnother ? freePort : probePort)(wanted, host).catch((error: unknown) => {
-    throw new BraidError('INVALID_SETTING', `The API cannot listen on ${host}:${wanted}: ${messageOf(error)}`);
-  });
-  if (port === undefined) {
-    throw new BraidError('PORT_IN_USE', `Port ${wanted} is in use. Choose another with --port.`, { kind: 'conflict' });
-  }
-  const name = host === '0.0.0.0' || host === '::' ? LOOPBACK : host.includes(':') ? `[${host}]` : host;
-  return { host, port, url: `http://${name}:${port}` };
-}
+export const DEFAULT_PORT = 7400;
 
 export async function braidOptions(
   env: Env,
@@ -61,14 +39,19 @@ export async function openWorker(braid: Braid, life: Lifetime): Promise<BraidWor
   return worker;
 }
 
-export async function openApi(
-  braid: Braid,
-  { host, port }: Listening,
-  apiKey: string,
-  life: Lifetime,
-): Promise<Server> {
+/** With `orAnother`, the default port gives way to a free one if it is taken. A port that was asked for never does. */
+export async function openApi(braid: Braid, env: Env, apiKey: string, life: Lifetime, orAnother = false): Promise<Api> {
   const { startApi } = await import('../../api/server.js');
-  const api = await startApi(braid, { host, port, apiKey });
+  const host = env['BRAID_HOST'] ?? LOOPBACK;
+  const given = portSetting(env, 'BRAID_PORT');
+  const port = given ?? DEFAULT_PORT;
+  const api = await startApi(braid, { host, port, apiKey }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === 'EADDRINUSE' && orAnother && given === undefined)
+      return startApi(braid, { host, port: 0, apiKey });
+    if (!error.syscall) throw error;
+    const cause = error.code === 'EADDRINUSE' ? 'The port is in use. Choose another with --port.' : error.message;
+    throw new BraidError('INVALID_SETTING', `The API cannot listen on ${host}:${port}. ${cause}`);
+  });
   life.onEnd(() => api.close());
-  return api.server;
+  return api;
 }

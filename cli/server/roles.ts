@@ -3,7 +3,7 @@ import { dataFolder, envOf, type GlobalOptions } from '../settings.js';
 import { DataFolder } from './data-folder.js';
 import { Lifetime } from './lifetime.js';
 import { openLog } from './log.js';
-import { braidOptions, chooseAddress, openApi, openBraid, openWorker } from './parts.js';
+import { braidOptions, openApi, openBraid, openWorker } from './parts.js';
 
 /** One role of a production setup. Any number of each can run, so neither takes the data folder's lock. */
 export async function serveRole(role: 'api' | 'worker', flags: GlobalOptions): Promise<void> {
@@ -25,10 +25,8 @@ export async function serveRole(role: 'api' | 'worker', flags: GlobalOptions): P
       await openWorker(await openBraid({ ...options, temporal }, life), life);
       return log.info({ temporal: temporal.address }, 'The worker is ready');
     }
-    const address = await chooseAddress(env, false);
-    const { publicUrl = address.url, workflows = process.cwd() } = options;
-    const braid = await openBraid({ ...options, temporal, publicUrl, workflows }, life);
-    await openApi(braid, address, env['BRAID_API_KEY']?.trim() ?? folder.key(), life);
-    log.info({ url: address.url }, 'The API is ready');
+    const braid = await openBraid({ ...options, temporal, workflows: options.workflows ?? process.cwd() }, life);
+    const { url } = await openApi(braid, env, env['BRAID_API_KEY']?.trim() ?? folder.key(), life);
+    log.info({ url }, 'The API is ready');
   });
 }

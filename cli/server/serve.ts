@@ -6,22 +6,22 @@ import { Api } from '../client/api.js';
 import type { Report } from '../client/background.js';
 import { whatWaits } from '../client/waiting.js';
 import { tryLock } from '../embedded/lock.js';
-import { fields } from '../output/table.js';
-import { print, printJson, say, styled } from '../output/terminal.js';
+import { LOOPBACK } from '../embedded/ports.js';
+import { say } from '../output/terminal.js';
 import { dataFolder, envOf, portSetting, type Env, type GlobalOptions } from '../settings.js';
+import { printBanner } from './banner.js';
 import { contact, openControl, type Control } from './control.js';
 import { DataFolder } from './data-folder.js';
-import { keepTemporal } from './embedded.js';
-import { idleClock } from './idle.js';
+import { keepTemporal, portOf } from './embedded.js';
 import { Lifetime } from './lifetime.js';
 import { openLog } from './log.js';
-import { braidOptions, chooseAddress, openApi, openBraid, openWorker } from './parts.js';
-import { extras, missingVariables, profileOf } from './profile.js';
+import { braidOptions, DEFAULT_PORT, openApi, openBraid, openWorker } from './parts.js';
+import { profileOf } from './profile.js';
+import { noteSettings } from './unfinished.js';
+import { Usage } from './usage.js';
 
 const CHECK_EVERY_MS = 500;
 const HANDOVER_LIMIT_MS = 40_000;
-/** A task that ended this lately is likely to be followed by another. */
-const QUIET_MS = 1000;
 
 export interface ServeOptions extends GlobalOptions {
   /** Set by the command that starts a background server. With `api` it has no worker. */
@@ -47,34 +47,6 @@ async function holdFolder(folder: DataFolder, takesOver: boolean): Promise<void>
   folder.remove('server.json');
 }
 
-function announce(
-  options: ServeOptions,
-  env: Env,
-  facts: { url: string; key: string; ui?: string; data: string },
-): void {
-  // Output that is collected as a log must not hold a key that its owner manages.
-  const signIn = env['BRAID_API_KEY'] && !process.stdout.isTTY ? '' : `#key=${encodeURIComponent(facts.key)}`;
-  const places = {
-    console: `${facts.url}/${signIn}`,
-    api: `${facts.url}/api/v1`,
-    docs: `${facts.url}/docs`,
-    temporal_ui: facts.ui,
-    workflows: env['BRAID_WORKFLOWS'],
-    data: facts.data,
-  };
-  if (options.json) return printJson(places);
-  const { console, api, docs, temporal_ui, workflows, data } = places;
-  const lines = fields({
-    Console: console,
-    API: api,
-    'API docs': docs,
-    'Temporal UI': temporal_ui,
-    Workflows: workflows,
-    Data: data,
-  });
-  print([styled('green', 'Braid is ready.')], ...lines);
-}
-
 async function start(flags: ServeOptions, env: Env, log: Log, life: Lifetime): Promise<void> {
   const background = flags.background !== undefined;
   const hasWorker = flags.background !== 'api';
@@ -88,7 +60,6 @@ async function start(flags: ServeOptions, env: Env, log: Log, life: Lifetime): P
     if (control && !life.isEnding && !control.isListed()) life.abandon(`${folder.path} was removed`);
   };
   const options = await braidOptions(env, folder, log);
-  const address = await chooseAddress(env, true);
   const embedded = {
     dataDir: folder.path,
     port: portSetting(env, 'BRAID_TEMPORAL_PORT'),
@@ -102,46 +73,35 @@ async function start(flags: ServeOptions, env: Env, log: Log, life: Lifetime): P
     import('../../api/server.js'),
     hasWorker && import('../../workers/worker.js'),
   ]);
-  const braid = await openBraid({ ...options, temporal, publicUrl: options.publicUrl ?? address.url }, life);
-
-  const actual = { BRAID_HOST: address.host, BRAID_PORT: `${address.port}` };
-  const profile = profileOf({ ...env, ...actual });
-  const last = folder.read('unfinished.json');
-  const lost = last
-    ? [...extras(profile, { flags: last.flags, digests: {} }), ...missingVariables(last.variables, profile)]
-    : [];
-  if (hasWorker && lost.length > 0)
-    log.warn({}, `Unfinished runs go on without what the last server had: ${lost.join(', ')}`);
-  if (hasWorker) folder.write('unfinished.json', { flags: profile.flags, variables: Object.keys(profile.digests) });
-
+  const braid = await openBraid({ ...options, temporal }, life);
   const key = env['BRAID_API_KEY']?.trim() ?? folder.key();
-  const worker = hasWorker ? await openWorker(braid, life) : undefined;
-  const clock = idleClock(await openApi(braid, address, key, life), worker);
+  const { url, server } = await openApi(braid, env, key, life, true);
+  if (!env['BRAID_PORT'] && portOf(url) !== DEFAULT_PORT)
+    log.warn({ url }, `Port ${DEFAULT_PORT} is in use; took another`);
+
+  const ports = { BRAID_PORT: url, BRAID_TEMPORAL_PORT: temporal.address, BRAID_UI_PORT: temporal.uiUrl };
+  const profile = profileOf({ BRAID_HOST: LOOPBACK, ...env });
+  for (const [variable, address] of Object.entries(ports)) profile.flags[variable] = `${portOf(address)}`;
+  const waiting = (): Promise<string | undefined> => whatWaits(new Api(url, key));
+  if (hasWorker) noteSettings(folder, profile, folder.read('unfinished.json') && (await waiting()), log);
   life.onEnd(async () => {
-    if (!(await whatWaits(new Api(address.url, key)))) folder.remove('unfinished.json');
+    if (!(await waiting())) folder.remove('unfinished.json');
   });
 
-  control = await openControl(
-    folder,
-    { url: address.url, key, background, hasWorker, profile },
-    async (verb, clients) => {
-      if (verb === 'yield' && background && clients() === 0)
-        await sleep(Math.max(0, QUIET_MS - (worker?.idleMs() ?? QUIET_MS)));
-      const isFree = background && clients() === 0 && (worker?.idleMs() ?? QUIET_MS) >= QUIET_MS / 2;
-      if (verb === 'stop' || (verb === 'yield' && isFree)) life.end();
-      return life.isEnding;
-    },
-  );
-  const { clients, close } = control;
-  life.onEnd(close);
+  const usage = new Usage(server, hasWorker ? await openWorker(braid, life) : undefined);
+  control = await openControl(folder, { url, key, background, hasWorker, profile }, async (verb, client) => {
+    if (verb === 'use') usage.countUntilClosed('commands', client);
+    else if (verb === 'stop' || (background && (await usage.isFree()))) life.end();
+    return life.isEnding;
+  });
+  life.onEnd(control.close);
   setInterval(() => {
     checkFolder();
-    if (clients() > 0) clock.touch();
-    if (background && clock.idleMs() >= idleLimitMs) life.end();
+    if (background && usage.idleMs() >= idleLimitMs) life.end();
   }, CHECK_EVERY_MS);
 
   if (background) report({ ready: true });
-  else announce(flags, env, { url: address.url, key, ui: temporal.uiUrl, data: folder.path });
+  else printBanner(flags, env, url, key, temporal.uiUrl);
 }
 
 export async function serve(flags: ServeOptions): Promise<void> {

@@ -1,7 +1,7 @@
 name: fulfil-orders
 description: Charge and ship every open order, and report on the ones that need a person
 inputs:
-  shop: { type: string, description: The URL of the shop service }
+  shop: { type: string, default: 'http://127.0.0.1:7401', description: The URL of the shop service }
 tasks:
   orders:
     description: Read the open orders, a page at a time
@@ -19,7 +19,7 @@ tasks:
     uses: tools/batch_subflow
     with:
       workflow_path: ./fulfil-order.yaml
-      items: "${{ tasks.orders.collected.flatten().map(order, {'shop': inputs.shop, 'order': order}) }}"
+      items: "${{ tasks.orders.collected.flatten().map(order, {'id': order.id, 'shop': inputs.shop, 'order': order}) }}"
       max_concurrency: 20
     on_error: continue # One declined card must not stop the other orders.
 

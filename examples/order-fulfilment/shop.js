@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
+export const SHOP_PORT = 7401;
 const PAGE_SIZE = 50;
 const DECLINED_ORDER = 113;
 
@@ -76,7 +77,7 @@ export function createShop(orderCount = 200) {
   return { books, handle };
 }
 
-export async function startShop(port = 0) {
+export async function startShop(port) {
   const { books, handle } = createShop();
   const server = createServer((request, response) => {
     const { method, url: path, headers } = request;
@@ -91,6 +92,6 @@ export async function startShop(port = 0) {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const { url } = await startShop(Number(process.argv[2] ?? 7401));
+  const { url } = await startShop(Number(process.argv[2] ?? SHOP_PORT));
   console.log(`The shop is at ${url}; its books are at ${url}/books`);
 }
