@@ -8,6 +8,7 @@ import { addCatalogCommands } from './commands/catalog.js';
 import { addFileCommands } from './commands/files.js';
 import { addRunCommands } from './commands/run.js';
 import { addRunsCommands } from './commands/runs.js';
+import { addScheduleCommands } from './commands/schedule.js';
 import { addServerCommands } from './commands/servers.js';
 import { EXIT } from './exit-codes.js';
 import { harmless, printJson, say, styled } from './output/terminal.js';
@@ -17,6 +18,7 @@ import { addGlobalOptions } from './settings.js';
 const COMMAND_GROUPS = {
   'Runs:': [addRunCommands, addRunsCommands, addBatchCommands],
   'People and events:': [addAnswerCommands],
+  'Schedules:': [addScheduleCommands],
   'Workflows:': [addFileCommands, addCatalogCommands],
   'Servers:': [addServerCommands],
 };
