@@ -83,7 +83,8 @@ async function start(flags: ServeOptions, env: Env, log: Log, life: Lifetime): P
   const profile = profileOf({ BRAID_HOST: LOOPBACK, ...env });
   for (const [variable, address] of Object.entries(ports)) profile.flags[variable] = `${portOf(address)}`;
   const waiting = (): Promise<string | undefined> => whatWaits(new Api(url, key));
-  if (hasWorker) noteSettings(folder, profile, folder.read('unfinished.json') && (await waiting()), log);
+  if (hasWorker)
+    noteSettings(folder, profile, folder.read('unfinished.json') && (await waiting().catch(() => undefined)), log);
   life.onEnd(async () => {
     if (!(await waiting())) folder.remove('unfinished.json');
   });
