@@ -3,6 +3,7 @@ import { ApprovalsController } from './approvals.controller.js';
 import { EventsController } from './events.controller.js';
 import { NodesController } from './nodes.controller.js';
 import { RunsController } from './runs.controller.js';
+import { SchedulesController } from './schedules.controller.js';
 import { ServiceController } from './service.controller.js';
 import { TasksController } from './tasks.controller.js';
 import { WorkflowsController } from './workflows.controller.js';
@@ -12,6 +13,7 @@ export const CONTROLLERS: Type[] = [
   TasksController,
   ApprovalsController,
   EventsController,
+  SchedulesController,
   WorkflowsController,
   NodesController,
   ServiceController,
