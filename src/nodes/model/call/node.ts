@@ -1,0 +1,20 @@
+import { z } from 'zod';
+import { defineNode, type EffectNode } from '../../../engine/effect.js';
+import { MODEL_CALL, type Question, type Reply } from '../exchange.js';
+import type { Env } from './endpoint.js';
+
+/** One request to a provider. Workers serve it to the model nodes; it is in no catalog, so no file can name it. */
+export function modelCallNode(env: Env): EffectNode {
+  return defineNode({
+    type: MODEL_CALL,
+    description: 'Makes one call to a model.',
+    paid: true,
+    input: z.custom<Question>(),
+    output: z.custom<Reply>(),
+    async run(question, context) {
+      // The libraries and the price list are large, and most workers never need them.
+      const { ask } = await import('./ask.js');
+      return ask(question, env, context);
+    },
+  });
+}

@@ -1,0 +1,144 @@
+import { describe, test } from 'vitest';
+import { useBraid } from '../support/braid.js';
+import { hang, x } from '../support/flows.js';
+import { inTurn, useProvider } from '../support/provider.js';
+import { ask, MODELS } from './flows.js';
+
+const provider = useProvider();
+const t = useBraid(async () => ({ env: provider.env }));
+
+const quickly = { retry: { max_attempts: 3, backoff: '10ms' } };
+const order = { type: 'object', properties: { qty: { type: 'integer' } }, required: ['qty'] };
+
+describe.concurrent.for(MODELS)('%s', (model) => {
+  const run = (script, inputs = {}, more = {}) => {
+    const prompt = provider.script(script);
+    return t.run({ tasks: { m: ask(prompt, { model, ...inputs }, more) } }).then((ended) => ({ ...ended, prompt }));
+  };
+
+  test('sends the instruction, the history and the message, and gives the conversation back', async ({ expect }) => {
+    const first = provider.script(() => ({ text: `Use ${x('inputs.n')}.`, tokens: { input: 30, output: 5 } }));
+    const history = [
+      { role: 'user', content: first },
+      { role: 'assistant', content: 'Go on.' },
+      { role: 'system', content: 'Be kind.' },
+    ];
+    const inputs = { model, instruction_prompt: 'Be brief.', context: { history, session_id: 's' }, max_tokens: 77 };
+    const { output } = await t.run({ tasks: { m: ask('And now?', inputs) } });
+
+    const [asked] = provider.asked(first);
+    expect(asked.system).toBe('Be brief.\n\nBe kind.');
+    expect(asked.turns.map(({ text }) => text)).toEqual([first, 'Go on.', 'And now?']);
+    expect(asked.body.max_tokens).toBe(77);
+    const answer = { role: 'assistant', content: 'Use ${{ inputs.n }}.' };
+    expect(output.m).toMatchObject({
+      response: answer.content,
+      context: { session_id: 's', history: [...history, { role: 'user', content: 'And now?' }, answer] },
+      model,
+      finish_reason: 'stop',
+      prompt_tokens: 30,
+      completion_tokens: 5,
+      total_tokens: 35,
+    });
+  });
+
+  test('tells the model what is wrong with its JSON until it matches the schema', async ({ expect }) => {
+    const script = inTurn('Sure!', '{"qty":"two"}', '```json\n{"qty":2,"id":12345678901234567890}\n```');
+    const { output, prompt } = await run(script, { output_schema: order });
+
+    expect(output.m).toMatchObject({ object: { qty: 2, id: '12345678901234567890' }, iterations: 3 });
+    const { turns, body } = provider.asked(prompt).at(-1);
+    expect(turns[2].text).toContain('not JSON');
+    expect(turns[4].text).toContain('answer.qty');
+    expect((body.response_format?.json_schema ?? body.output_config.format).schema).toMatchObject(order);
+  });
+
+  test('fails when the answer never matches', async ({ expect }) => {
+    const { error, prompt } = await run(() => '{}', { output_schema: order });
+    expect(error.code).toBe('INVALID_MODEL_OUTPUT');
+    expect(error.message).toContain('qty');
+    expect(provider.asked(prompt)).toHaveLength(3);
+  });
+
+  test('gives a list for a schema that is not an object, and any value in JSON mode', async ({ expect }) => {
+    const list = await run(() => '[1,2]', { output_schema: { type: 'array' } });
+    const free = await run(() => '{"a":1}', { json_mode: true });
+    expect([list.output.m.object, free.output.m.object]).toEqual([[1, 2], { a: 1 }]);
+  });
+
+  test('fails on a refusal and on JSON that is cut short, and marks text that is', async ({ expect }) => {
+    const [refused, cut, text] = await Promise.all([
+      run(() => ({ text: 'I cannot.', end: 'refusal' })),
+      run(() => ({ text: '{"qty":1}', end: 'length' }), { output_schema: order }),
+      run(() => ({ text: 'Once upon', end: 'length' })),
+    ]);
+    expect([refused.error.code, cut.error.code]).toEqual(['MODEL_REFUSED', 'MODEL_TRUNCATED']);
+    expect(text.output.m).toMatchObject({ response: 'Once upon', finish_reason: 'length' });
+  });
+
+  test('waits as long as Retry-After says, and makes one request an attempt', async ({ expect }) => {
+    const times = [];
+    const busy = { error: { status: 429, type: 'rate_limit_error', headers: { 'retry-after': '1' } } };
+    const { status } = await run(() => (times.push(Date.now()) === 1 ? busy : 'Done.'), {}, quickly);
+    const down = await run(() => ({ error: { status: 529, message: 'Overloaded' } }), {}, quickly);
+
+    expect(status).toBe('completed');
+    expect(times[1] - times[0]).toBeGreaterThanOrEqual(1000);
+    expect(down.error).toMatchObject({
+      code: 'MODEL_UNAVAILABLE',
+      message: expect.stringContaining('529: Overloaded'),
+    });
+    expect(provider.asked(down.prompt)).toHaveLength(3);
+  });
+
+  test.for([
+    [400, 'invalid_request_error'],
+    [429, 'insufficient_quota'],
+  ])('does not repeat a %i %s, and hides the key in it', async ([status, type], { expect }) => {
+    const message = `No, ${provider.env.OPENAI_API_KEY}.`;
+    const { error, prompt } = await run(() => ({ error: { status, type, message } }));
+    expect(error).toMatchObject({ code: 'MODEL_ERROR', message: expect.stringContaining('No, ***.') });
+    expect(provider.asked(prompt)).toHaveLength(1);
+  });
+
+  test('gives a call up after timeout_seconds', async ({ expect }) => {
+    const { error } = await run(hang, { timeout_seconds: 0.2 }, { retry: 'never' });
+    expect(error.code).toBe('MODEL_TIMEOUT');
+  });
+
+  test('follows no redirect, and reports a page that is not a reply', async ({ expect }) => {
+    const other = await t.serve();
+    const moved = await run(() => ({ raw: { status: 307, headers: { location: other.url } } }));
+    const page = await run(() => ({ raw: { body: '<html>' } }), {}, { retry: 'never' });
+    expect([moved.error.code, page.error.code]).toEqual(['MODEL_ERROR', 'MODEL_UNAVAILABLE']);
+    expect(other.requests).toEqual([]);
+  });
+});
+
+describe.concurrent('settings', () => {
+  test.for([
+    ['openai::gpt-4o', 'openai', 'gpt-4o'],
+    ['0b9e7c1e-52d4-4b0e-9d0a-3f1c2a7b8e11::claude-haiku-4-5', 'anthropic', 'claude-haiku-4-5'],
+    ['0b9e7c1e-52d4-4b0e-9d0a-3f1c2a7b8e11::meta/llama', 'openai', 'meta/llama'],
+    [null, 'openai', 'gpt-4o-mini'],
+  ])('reads llm_config as JSON text, with the model %s', async ([saved, protocol, model], { expect }) => {
+    const prompt = provider.script(() => 'Hi.');
+    const llm_config = JSON.stringify({ model: saved, temperature: 0.7, max_tokens: 50, top_p: 1, stream: true });
+    await t.run({ tasks: { m: ask('', { context: prompt, llm_config, temperature: 0, instruction_prompt: null }) } });
+    const [asked] = provider.asked(prompt);
+    expect(asked).toMatchObject({ protocol, model, system: '', body: { temperature: 0, max_tokens: 50 } });
+    expect(asked.body).not.toHaveProperty('top_p');
+  });
+
+  test("limits a reasoning model's reply by the name that it knows", async ({ expect }) => {
+    const prompt = provider.script(() => 'Hi.');
+    await t.run({ tasks: { m: ask(prompt, { model: 'openai/o3', max_tokens: 9 }) } });
+    expect(provider.asked(prompt)[0].body.max_completion_tokens).toBe(9);
+  });
+
+  test('refuses an unknown provider, an empty question, and a file that names the inner call', async ({ expect }) => {
+    expect((await t.run({ tasks: { m: ask('Hi', { model: 'gpt-4o' }) } })).error.code).toBe('UNKNOWN_MODEL');
+    expect((await t.run({ tasks: { m: ask('') } })).error.message).toContain('nothing to ask');
+    await expect(t.run({ tasks: { m: { uses: 'ai/model_call' } } })).rejects.toThrow('no node');
+  });
+});
