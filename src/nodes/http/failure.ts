@@ -16,7 +16,7 @@ export function isOk(status: number, accepted: HttpInput['ok_statuses']): boolea
   return [accepted].flat().some((entry) => names.includes(String(entry).toLowerCase()));
 }
 
-function retryAfterMs(header: string | undefined): number | undefined {
+export function retryAfterMs(header: string | undefined): number | undefined {
   if (header === undefined) return undefined;
   const ms = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return Number.isFinite(ms) ? Math.max(0, ms) : undefined;
