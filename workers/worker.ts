@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import type { Braid } from '../src/client/braid.js';
 import { Secrets } from '../src/engine/secrets.js';
 import type { ExpressSetup } from '../src/express/attempt.js';
+import { modelCallNode } from '../src/nodes/model/call/node.js';
 import { scheduleActivities } from '../src/schedules/activities.js';
 import { renewFarBehind } from '../src/schedules/sync.js';
 import { Budgets } from './budgets.js';
@@ -37,9 +38,11 @@ export interface BraidWorker {
 }
 
 function activitiesOf(braid: Braid, isDraining: () => boolean): object {
-  const { core, effects } = braid;
+  const { core } = braid;
   const { store, log, options, records } = core;
-  const secrets = new Secrets(options.env ?? process.env);
+  const { env = process.env } = options;
+  const effects = [...braid.effects, modelCallNode(env)];
+  const secrets = new Secrets(env);
   const runner = new EffectRunner({ nodes: effects, secrets, log, budgets: new Budgets(store.spend, log) });
   const services = servicesOver(core);
   const express: ExpressSetup = {

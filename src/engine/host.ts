@@ -14,6 +14,8 @@ export interface Outcome extends FailureTraits {
   cost?: Cost;
   /** A worker died during an earlier try at this same attempt. */
   interrupted?: boolean;
+  /** The history had no room for a step. A control node that passes this on goes on from its memo in a new one. */
+  needsRoom?: boolean;
 }
 
 export const ABORTED: Outcome = { error: { code: 'CANCELLED', message: 'The task was stopped.' } };

@@ -6,7 +6,7 @@ import { attemptEffect, policyOf } from './attempts.js';
 import { addCost } from './cost.js';
 import { ABORTED, type Outcome } from './host.js';
 import { digest } from './ids.js';
-import type { InlineNode, NodeContext } from './node.js';
+import type { InlineNode, NodeContext, StepMemory } from './node.js';
 import type { Prepared, RunState } from './run-state.js';
 import type { TaskState, Trace } from './run.js';
 import type { Stop } from './stop.js';
@@ -14,6 +14,9 @@ import { withTimeout } from './timeout.js';
 
 const EVENTS_PER_ATTEMPT = 11;
 const EVENTS_PER_CONTROL = 12;
+const EVENTS_PER_TIMEOUT = 5;
+
+const NO_ROOM: Outcome = { error: { code: 'HISTORY_FULL', message: 'The history is full.' }, needsRoom: true };
 
 /** Where in a run a node is used. */
 export interface Site {
@@ -22,6 +25,8 @@ export interface Site {
   step: string;
   key: string;
   state: TaskState;
+  /** The task's own state, when `state` is that of a step inside it. */
+  taskState?: TaskState;
   trace: Trace;
   repeat?: JsonObject;
   stop: Stop;
@@ -113,10 +118,14 @@ function contextOf(site: Site, call: Call): NodeContext {
       if (partial) trace.partial = true;
       run.host.changed?.();
     },
+    showWaiting(reason) {
+      (site.taskState ?? state).waiting = reason;
+      run.host.changed?.();
+    },
     tools: call.tools ?? [],
-    callTool: (tool, args, step) => invokeInner(site, tool, step, () => toolInput(site, tool, args)),
+    callTool: (tool, args, step, memory) => invokeInner(site, tool, step, memory, () => toolInput(site, tool, args)),
     callEffect: (uses, input, step) =>
-      invokeInner(site, { uses, with: call.with, retry: call.retry }, step, () => ({
+      invokeInner(site, { uses, with: call.with, retry: call.retry }, step, {}, () => ({
         input,
         secrets: [],
         size: run.measure(input, 'The input'),
@@ -130,22 +139,36 @@ function toolInput({ run, repeat }: Site, tool: Tool, args: JsonObject): Prepare
 }
 
 /** A step inside a control node. It has a state of its own, of which only the cost reaches the task's. */
-async function invokeInner(outer: Site, call: Call, name: string, prepare: () => Prepared): Promise<Outcome> {
+async function invokeInner(
+  outer: Site,
+  call: Call,
+  name: string,
+  memory: StepMemory,
+  prepare: () => Prepared,
+): Promise<Outcome> {
   if (outer.stop.reason) return ABORTED;
   const { host } = outer.run;
   const key = digest(`${outer.key}\n${name}`);
   const step = `${outer.step}/${name}`;
-  const trace = { fingerprint: '', key, continues: outer.trace.continues };
+  const trace = Object.assign(memory, { fingerprint: '', key, continues: outer.trace.continues });
+  let release: (() => void) | undefined;
   try {
+    while (outer.run.needsBreath) await outer.run.breathe();
+    const prepared = prepare();
+    release = host.history?.reserve(historyEventsOf(outer.run, call, prepared.input) + EVENTS_PER_TIMEOUT, false);
+    if (host.history && !release) return NO_ROOM;
     const limit = { ms: call.timeoutMs, subject: 'The tool', source: `timeout of ${step}` };
     const [outcome, { reason }] = await withTimeout(host, limit, outer.stop, (stop) => {
       const pause = (ms: number, summary: string): Promise<boolean> => host.sleep(ms, stop, summary);
       const state: TaskState = { status: 'running', attempts: 0 };
-      return invoke({ ...outer, step, key, state, trace, stop, pause }, call, prepare());
+      const taskState = outer.taskState ?? outer.state;
+      return invoke({ ...outer, step, key, state, taskState, trace, stop, pause }, call, prepared);
     });
     outer.state.cost = addCost(outer.state.cost, outcome.cost);
     return { ...outcome, error: outcome.error && (reason?.error ?? outcome.error), cost: undefined };
   } catch (error) {
     return { error: toErrorInfo(error) };
+  } finally {
+    release?.();
   }
 }

@@ -4,8 +4,11 @@ import type { Json, JsonObject } from '../definition/json.js';
 import type { Tool } from '../definition/workflow.js';
 import type { Outcome } from './host.js';
 import type { RunState } from './run-state.js';
-import type { TaskState } from './run.js';
+import type { TaskState, Trace } from './run.js';
 import type { Stop } from './stop.js';
+
+/** What a tool call needs to go on where it was. The engine writes to it, and the caller keeps it in its memo. */
+export type StepMemory = Pick<Trace, 'memo' | 'uncertain'>;
 
 export interface NodeContext {
   run: RunState;
@@ -24,9 +27,11 @@ export interface NodeContext {
   remember(memo: Json): void;
   /** Adds to the task's entry in the run record. */
   note(facts: Pick<TaskState, 'childRunId' | 'batch' | 'incomplete' | 'withheld'> & { partial?: boolean }): void;
+  /** Shows on the task what it waits for, until this is called with nothing. */
+  showWaiting(reason?: string): void;
   tools: readonly Tool[];
   /** Each of these is a durable step of its own, named by `step`. Its cost is added to the task's. */
-  callTool(tool: Tool, args: JsonObject, step: string): Promise<Outcome>;
+  callTool(tool: Tool, args: JsonObject, step: string, memory: StepMemory): Promise<Outcome>;
   callEffect(uses: string, input: JsonObject, step: string): Promise<Outcome>;
 }
 

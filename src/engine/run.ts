@@ -85,6 +85,8 @@ export interface TaskState {
   error?: ErrorInfo;
   cost?: Cost;
   childRunId?: string;
+  /** What keeps it from going on, in words. */
+  waiting?: string;
   batch?: BatchCounts;
   /** It holds a batch with failed items, at some depth. */
   incomplete?: boolean;

@@ -37,6 +37,7 @@ export async function runTurns(underway: Underway, first?: Prepared): Promise<Ou
     if (run.host.history && !release) return undefined;
     try {
       const outcome = await runTurn(underway, prepared);
+      if (outcome.needsRoom) return void state.attempts--;
       if (!task.repeat || !loop || (outcome.error && (task.onError === 'fail' || stop.reason))) return outcome;
 
       while (run.needsBreath) await run.breathe();

@@ -7,10 +7,23 @@ import { chengosNodes } from './chengos/index.js';
 import { delay } from './delay.js';
 import { fail } from './fail.js';
 import { inspect } from './inspect.js';
+import { llm, reactAgent } from './model/nodes.js';
 import { set } from './set.js';
 import { subflow } from './subflow/node.js';
 import { waitForEvent } from './wait-for-event.js';
 
-const nodes: InlineNode[] = [subflow, batch, inspect, set, fail, delay, approver, waitForEvent, ...chengosNodes];
+const nodes: InlineNode[] = [
+  subflow,
+  batch,
+  inspect,
+  set,
+  fail,
+  delay,
+  approver,
+  waitForEvent,
+  llm,
+  reactAgent,
+  ...chengosNodes,
+];
 
 export const inlineNodes: InlineNodes = new Map(nodes.map((node) => [node.type, node]));

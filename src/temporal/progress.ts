@@ -3,7 +3,8 @@ import { plainSummary } from './protocol.js';
 
 const RUNNING_SHOWN = 10;
 
-function describe([id, { batch }]: [string, TaskState]): string {
+function describe([id, { batch, waiting }]: [string, TaskState]): string {
+  if (waiting) return `- ${plainSummary(id)}: ${plainSummary(waiting)}`;
   if (!batch) return `- ${plainSummary(id)}`;
   const { total, succeeded, failed, running } = batch;
   return `- ${plainSummary(id)}: ${succeeded + failed} of ${total} items done, ${failed} failed, ${running} in flight`;
