@@ -1,0 +1,41 @@
+import type { Core } from '../client/core.js';
+import { treeOf } from '../engine/ids.js';
+import type { Horizon, Root } from '../store/retention.js';
+
+/** However short the retention, a caller that repeats a request within a day must not start a second run. */
+const KEYS_KEPT_MS = 86_400_000;
+
+/**
+ * A run's row can say that it has ended before its workflow has, and an execution's workflow outlasts its runs.
+ * Either would read its tree again after a crash.
+ */
+async function openTreesOf({ temporal }: Core, cutoff: number): Promise<Set<string>> {
+  const trees = new Set<string>();
+  const query = `ExecutionStatus = 'Running' AND StartTime < '${new Date(cutoff).toISOString()}'`;
+  for await (const { workflowId } of temporal.client.workflow.list({ query })) trees.add(treeOf(workflowId));
+  return trees;
+}
+
+async function expirePage({ store, records }: Core, roots: Root[], horizon: Horizon): Promise<number> {
+  const trees = roots.map(({ id }) => id).filter((tree) => !horizon.openTrees.has(tree));
+  // These look open only because Temporal terminated them. Reading one sets that right.
+  for (const id of await store.retention.runningIn(trees)) await records.head(id);
+  return store.retention.expire(trees, horizon);
+}
+
+/** Deletes what ended before `cutoff` and is needed by no run. Safe to cut short, to repeat, and to run twice at once. */
+export async function sweep(core: Core, cutoff: number, signal?: AbortSignal): Promise<void> {
+  const { retention } = core.store;
+  const horizon = { cutoff, openTrees: await openTreesOf(core, cutoff) };
+  let trees = 0;
+  let roots: Root[] = [];
+  do {
+    signal?.throwIfAborted();
+    await retention.purge(signal);
+    roots = await retention.oldRoots(cutoff, roots.at(-1));
+    if (roots.length > 0) trees += await expirePage(core, roots, horizon);
+  } while (roots.length > 0);
+  await retention.purgeStrayValues(horizon, signal);
+  await retention.purgeKeys(Math.min(cutoff, Date.now() - KEYS_KEPT_MS), signal);
+  if (trees > 0) core.log.info({ trees }, 'Deleted run trees that were past their retention');
+}
