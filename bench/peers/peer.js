@@ -9,7 +9,10 @@ export async function post(item, previous) {
 
 /** Does the work that the benchmark asks for. A failure ends the process. */
 export function serve(works) {
-  process.on('message', ({ id, work, argument }) => void works[work](argument).then(() => process.send(id)));
+  process.on(
+    'message',
+    ({ id, work, argument }) => void works[work].call(undefined, argument).then(() => process.send(id)),
+  );
   process.on('disconnect', () => process.exit());
   process.on('SIGTERM', () => process.exit());
   process.send('ready');

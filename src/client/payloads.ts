@@ -1,8 +1,14 @@
-import { ExternalStorage, StorageDriverClaim, type DataConverter, type StorageDriver } from '@temporalio/common';
+import {
+  ExternalStorage,
+  StorageDriverClaim,
+  type DataConverter,
+  type Payload,
+  type StorageDriver,
+} from '@temporalio/common';
 import proto from '@temporalio/proto';
 import { treeOf } from '../engine/ids.js';
 
-const { Payload } = proto.temporal.api.common.v1;
+const codec = proto.temporal.api.common.v1.Payload;
 
 /** With this, the most commands that one workflow task sends stay under Temporal's limit. */
 const INLINE_BYTES = 8192;
@@ -14,24 +20,16 @@ export interface LargeValues {
 
 /** Keeps large payloads out of history: it holds a reference, and the value goes with its run tree. */
 export function dataConverterOver(values: LargeValues): DataConverter {
+  const save = async (tree: string, payload: Payload): Promise<StorageDriverClaim> =>
+    new StorageDriverClaim({ tree, hash: await values.save(tree, codec.encode(payload).finish()) });
+  const load = async ({ claimData }: StorageDriverClaim): Promise<Payload> =>
+    codec.decode(await values.load(claimData['tree'] ?? '', claimData['hash'] ?? ''));
   const driver: StorageDriver = {
     name: 'braid',
     type: 'braid.store',
-    store({ target }, payloads) {
-      const tree = treeOf(target?.id ?? '');
-      return Promise.all(
-        payloads.map(
-          async (payload) =>
-            new StorageDriverClaim({ tree, hash: await values.save(tree, Payload.encode(payload).finish()) }),
-        ),
-      );
-    },
-    retrieve: (_context, claims) =>
-      Promise.all(
-        claims.map(async ({ claimData }) =>
-          Payload.decode(await values.load(claimData['tree'] ?? '', claimData['hash'] ?? '')),
-        ),
-      ),
+    store: ({ target, limiter }, payloads) =>
+      Promise.all(payloads.map((payload) => limiter.permit(payload, () => save(treeOf(target?.id ?? ''), payload)))),
+    retrieve: ({ limiter }, claims) => Promise.all(claims.map((claim) => limiter.permit(claim, () => load(claim)))),
   };
   return { externalStorage: new ExternalStorage({ drivers: [driver], payloadSizeThreshold: INLINE_BYTES }) };
 }

@@ -76,6 +76,7 @@ export interface Trace {
 export interface TaskState {
   status: TaskStatus;
   attempts: number;
+  turns?: number;
   startedAt?: number;
   durationMs?: number;
   output?: JsonObject;

@@ -1,5 +1,5 @@
 import type { ErrorInfo } from '../definition/errors.js';
-import type { Json, JsonObject } from '../definition/json.js';
+import { isObject, type Json, type JsonObject } from '../definition/json.js';
 import type { Program } from '../definition/workflow.js';
 import type { Cost } from './cost.js';
 import type { BatchCounts, RunRecord, RunRequest } from './run.js';
@@ -28,6 +28,11 @@ export interface ItemResult {
   retryable: boolean;
   cost?: Cost;
   outputs: JsonObject;
+}
+
+export function idOfItem(item: Json): string | number | null {
+  const id = isObject(item) ? item['id'] : null;
+  return typeof id === 'string' || typeof id === 'number' ? id : null;
 }
 
 export interface LaneTurn {

@@ -63,6 +63,7 @@ export async function runTurns(underway: Underway, first?: Prepared): Promise<Ou
 function runTurn(underway: Underway, prepared: Prepared): Promise<Outcome> {
   const { run, task, state, trace, stop } = underway;
   const index = trace.loop?.index ?? 0;
+  if (task.repeat) state.turns = index + 1;
   const site = {
     run,
     taskId: task.id,

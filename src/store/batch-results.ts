@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
-import { isObject, type Json, type JsonObject } from '../definition/json.js';
+import type { Json, JsonObject } from '../definition/json.js';
+import { idOfItem } from '../engine/services.js';
 import type { Db } from './database.js';
 
 export interface ResultFilter {
@@ -36,9 +37,7 @@ export async function readResults(
     .execute();
   const items = rows.map(({ position, outputs, item }) => {
     const input = JSON.parse(item) as Json;
-    const id =
-      isObject(input) && (typeof input['id'] === 'string' || typeof input['id'] === 'number') ? input['id'] : null;
-    return { result: { index: position, id, ...(JSON.parse(outputs) as JsonObject) }, input };
+    return { result: { index: position, id: idOfItem(input), ...(JSON.parse(outputs) as JsonObject) }, input };
   });
   return { items, total: Number(total) };
 }

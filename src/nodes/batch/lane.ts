@@ -4,12 +4,13 @@ import { isObject, type Json, type JsonObject } from '../../definition/json.js';
 import type { Program } from '../../definition/workflow.js';
 import type { LaneHost, LaneJob } from '../../engine/host.js';
 import { costOfRun, isIncomplete, type BatchCounts } from '../../engine/run.js';
-import type { Claim, ItemResult } from '../../engine/services.js';
+import { idOfItem, type Claim, type ItemResult } from '../../engine/services.js';
 import type { Stop } from '../../engine/stop.js';
 import { callSubflow, refusedCall, type CallEnd } from '../subflow/call.js';
 import { subflowInput, type SubflowInput } from '../subflow/contract.js';
 import { asItemOutputs } from './unfinished.js';
 
+const ID_SHOWN = 40;
 const SUBFLOW_RULES = { input: subflowInput, formLike: true };
 
 function inputOf(item: Json, shared: JsonObject): SubflowInput {
@@ -27,11 +28,12 @@ function inputOf(item: Json, shared: JsonObject): SubflowInput {
 
 async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Claim, stop: Stop): Promise<ItemResult> {
   const { index, item, origin, continues } = claim;
+  const id = idOfItem(item);
   const site = {
     host,
     caller: job.caller,
     program,
-    step: `${job.step} #${index}`,
+    step: `${job.step} #${index}${id === null ? '' : ` (id ${String(id).slice(0, ID_SHOWN)})`}`,
     origin,
     continues,
     stop,
