@@ -1,19 +1,21 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { useBraid } from '../support/braid.js';
+import { call, inTurn, useProvider } from '../support/provider.js';
 import { chengosFile } from './chengos-graph.js';
 
 const ACKNOWLEDGEMENT =
   'Thank you for contacting the support desk.\nWe have your request and will answer within one working day.';
 const sample = (name: string) =>
   readFileSync(new URL(`../fixtures/chengos/support-${name}.json`, import.meta.url), 'utf8');
-const env = useBraid();
+const provider = useProvider();
+const env = useBraid(async () => ({ env: provider.env }));
 const statuses = async (run) =>
   Object.fromEntries(Object.entries(await env.tasks(run)).map(([id, task]) => [id, task.status]));
 
 describe.concurrent('the samples', () => {
   beforeAll(async () => {
-    for (const name of ['acknowledge', 'router']) await env.write(sample(name), `${name}.json`);
+    for (const name of ['acknowledge', 'follow-up', 'router']) await env.write(sample(name), `${name}.json`);
   });
   const run = (workflow: string, input) => env.braid.start({ workflow, input, waitSeconds: 110 });
 
@@ -29,6 +31,29 @@ describe.concurrent('the samples', () => {
       },
     });
     expect(await statuses(routed)).toMatchObject({ acknowledge: 'success', tools_subflow: 'skipped' });
+  });
+
+  test('a follow-up goes to the model, which books a schedule that then fires', async ({ expect }) => {
+    const booking = {
+      action: 'create_task',
+      label: 'Call back',
+      run_at: '1s',
+      workflow_id: 'ac5d349a-56f1-4f9a-8bf2-5ea2ff1348c0',
+      task_text: 'Time to call',
+    };
+    const message = provider.script(inTurn(call('follow_up_scheduler', booking), 'Booked.'), '{"follow_up": true}');
+    expect((await run('router.json', { raw_input: message })).output).toMatchObject({ reply: 'Booked.' });
+
+    const [first, second] = provider.asked(message);
+    expect(first).toMatchObject({
+      model: 'desk-chat-small',
+      system: expect.stringContaining('You work at a support desk.'),
+      turns: [{ role: 'user', text: message }],
+    });
+    const result = { uses: 'tools/schedule', with: { action: 'get_execution_result', id: second.results[0].data.id } };
+    await expect
+      .poll(async () => (await env.run({ tasks: { result } })).output, { interval: 500 })
+      .toMatchObject({ result: { data: { result_data: { reply: ACKNOWLEDGEMENT } } } });
   });
 
   test('the legacy file posts the message, and takes a refusal for a result', async () => {
@@ -89,6 +114,28 @@ describe.concurrent('an imported graph', () => {
       status: 'failed',
       error: { task: 'child', message: expect.stringContaining('no workflow') },
     });
+  });
+
+  test('skips a model behind a dead branch, though its settings are live', async () => {
+    const file = chengosFile(
+      {
+        route: ['utils/condition_router', { branch_0: 'go' }],
+        settings: ['ai/llm_config'],
+        agent: ['agent/react_agent', { task: '', tool_0: '' }],
+        reply: ['chat/output'],
+      },
+      [
+        'route.branch_0 > agent.context',
+        'settings.llm_config > agent.llm_config',
+        'agent.final_answer > reply.context',
+      ],
+    );
+    const [dead, live] = await Promise.all([
+      env.run(file, { response: '{}' }),
+      env.run(file, { response: '{"go": 1}' }),
+    ]);
+    expect(await statuses(dead)).toMatchObject({ settings: 'success', agent: 'skipped' });
+    expect(live.output).toMatchObject({ reply: 'Hello.' });
   });
 
   test('takes an approval that times out for a rejection', async () => {

@@ -85,8 +85,8 @@ export const NODE_TYPES: Record<string, NodeType> = {
     ...MODEL,
     inputs: { ...MODEL.inputs, response_format: 'any' },
     refused: { image_base64: null, tools: null },
-    outputs: same('response context prompt_tokens completion_tokens total_tokens finish_reason'),
-    leftOut: words('tool_calls tool_results llm_config'),
+    outputs: same('response context prompt_tokens completion_tokens total_tokens finish_reason tool_calls'),
+    leftOut: words('tool_results llm_config'),
   },
   'agent/react_agent': {
     ...MODEL,
@@ -96,12 +96,13 @@ export const NODE_TYPES: Record<string, NodeType> = {
     outputs: {
       final_answer: '@.output.response',
       ...same('context total_tokens'),
+      iterations_used: '@.output.iterations',
       session_id: '@.output.context.?session_id',
       success: "(@.status == 'skipped' ? null : @.status == 'success')",
       status: "(@.status == 'skipped' ? null : @.status == 'success' ? 'completed' : 'failed')",
     },
     leftOut: words(
-      'trace iterations_used requires_review pause_reason suggested_next_action interim_report continuation_policy skill_summary artifacts',
+      'trace requires_review pause_reason suggested_next_action interim_report continuation_policy skill_summary artifacts',
     ),
   },
   'io/input_text': {
