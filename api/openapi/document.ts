@@ -20,7 +20,7 @@ const OTHER_BODIES = {
 };
 
 /** Adds what follows from the rules that all routes share. */
-function complete(path: string, operation: OperationObject, refer: Refer): void {
+function complete(method: string, path: string, operation: OperationObject, refer: Refer): void {
   const {
     takes,
     reads = 'json',
@@ -33,14 +33,22 @@ function complete(path: string, operation: OperationObject, refer: Refer): void 
   }
   if (operation.requestBody) Object.assign(operation.requestBody, { required: !isBodyOptional });
   const isGuarded = path.startsWith(GUARDED);
-  const isKeyed = operation.parameters?.some((parameter) => 'in' in parameter && parameter.in === 'header');
+  const others = (operation.parameters ?? []).filter((parameter) => 'in' in parameter && parameter.in !== 'path');
+  const inPath = Array.from(path.matchAll(/{(\w+)}/g), ([, name = '']) => ({
+    name,
+    in: 'path' as const,
+    required: true,
+    ...TEXT,
+  }));
+  operation.parameters = [...inPath, ...others];
+  const isKeyed = others.some((parameter) => 'name' in parameter && parameter.name === 'Idempotency-Key');
   const conflicts = [errors[409], isKeyed && 'The `Idempotency-Key` was used for another request.'];
   const problems = {
     400: 'The request is malformed; `errors` says where.',
     401: isGuarded && 'The API key is missing or wrong.',
     404: errors[404],
     409: conflicts.filter(Boolean).join(' '),
-    413: operation.requestBody && 'The body, or a value in it, is past a limit.',
+    413: method !== 'get' && 'The body, or a value in it, is past a limit.',
     503: 'Temporal or the database does not answer, or the server is stopping. Try again.',
     default: 'Any other failure.',
   };
@@ -69,7 +77,8 @@ function documentOf(app: INestApplication, basePath: string): OpenAPIObject {
     return schema;
   };
   for (const [path, methods] of Object.entries(document.paths)) {
-    for (const operation of Object.values(methods) as OperationObject[]) complete(path, operation, refer);
+    for (const [method, operation] of Object.entries(methods))
+      complete(method, path, operation as OperationObject, refer);
   }
   return document;
 }

@@ -1,0 +1,77 @@
+import { test } from 'vitest';
+import { API_KEY, send, startTestApi } from '../support/api.js';
+import { set } from '../support/flows.js';
+import { startPostgres } from '../support/postgres.js';
+import { startTestTemporal } from '../support/temporal.js';
+
+const quick = { definition: { tasks: { a: set() } } };
+const waiting = { tasks: { go: { uses: 'utils/wait_for_event' } } };
+
+const outcomesOf = async (t, id) => {
+  const answers = await Promise.all([
+    send('GET', `${t.url}/health`),
+    t.post('/runs', quick),
+    t.get(`/runs/${id}`),
+    t.get(`/runs/${id}?wait_seconds=1000`),
+    t.get(`/runs/${id}/events`),
+    t.post(`/runs/${id}/cancel`),
+    t.post(`/runs/${id}/events/go`),
+  ]);
+  return [...new Set(answers.map(({ status, body }) => `${status} ${body.code}`))];
+};
+
+test.concurrent('with Temporal down, the answer is 503', async ({ expect }) => {
+  const temporal = await startTestTemporal();
+  const t = await startTestApi({ temporal: { address: temporal.address } });
+  try {
+    const { id } = await t.start(waiting);
+    await t.stopWorker();
+    const inFlight = t.get(`/runs/${id}?wait_seconds=1000`);
+    await temporal.stop();
+    expect(await outcomesOf(t, id)).toEqual(['503 TEMPORAL_UNAVAILABLE']);
+    expect((await inFlight).status).toBe(503);
+  } finally {
+    await t.close();
+    await temporal.stop();
+  }
+});
+
+test.concurrent('with the database down, the answer is 503 until it is back', async ({ expect }) => {
+  const postgres = await startPostgres();
+  const t = await startTestApi({ database: postgres.url });
+  try {
+    const { id } = await t.start(waiting);
+    await postgres.kill();
+    expect(await outcomesOf(t, id)).toEqual(['503 STORE_UNAVAILABLE']);
+    await postgres.start();
+    expect((await t.post(`/runs/${id}/events/go`)).status).toBe(200);
+    expect((await t.ended({ id })).status).toBe('completed');
+  } finally {
+    await t.close();
+    await postgres.stop();
+  }
+});
+
+test.concurrent('stopping the server ends long polls and streams, and no run', async ({ expect }) => {
+  const t = await startTestApi();
+  try {
+    const { id } = await t.start(waiting);
+    let arrived = 0;
+    t.api.server.on('request', () => arrived++);
+    const poll = t.get(`/runs/${id}?wait_seconds=1000`);
+    const tool = t.post('/tools/subflow', { workflow_path: await t.write(waiting) });
+    const stream = await fetch(`${t.url}/api/v1/runs/${id}/events`, {
+      headers: { authorization: `Bearer ${API_KEY}` },
+    });
+    await expect.poll(() => arrived).toBe(3);
+
+    await t.api.close();
+    expect((await poll).body.status).toBe('running');
+    expect((await tool).body).toMatchObject({ status: 503, code: 'SERVER_STOPPING' });
+    expect(await stream.text()).not.toContain('event: end');
+    await t.braid.events.send(id, 'go');
+    expect((await t.ended({ id })).status).toBe('completed');
+  } finally {
+    await t.close();
+  }
+});
