@@ -14,4 +14,5 @@ export {
   type Log,
 } from './engine/effect.js';
 export type { View } from './engine/views.js';
+export type { Observer } from './metrics/observer.js';
 export { z } from 'zod';

@@ -6,6 +6,7 @@ import { NodeError, type EffectNode, type Log } from '../src/engine/effect.js';
 import { ABORTED, type EffectCall, type Outcome } from '../src/engine/host.js';
 import type { Secrets } from '../src/engine/secrets.js';
 import type { Stop } from '../src/engine/stop.js';
+import type { Observer } from '../src/metrics/observer.js';
 import type { Budgets } from './budgets.js';
 import { CallContext } from './call-context.js';
 
@@ -27,6 +28,7 @@ export interface EffectSetup {
   log: Log;
   /** Absent on a worker with no store. */
   budgets?: Budgets;
+  observer?: Observer;
 }
 
 function failureOf(error: unknown): Outcome {
@@ -79,9 +81,15 @@ export class EffectRunner {
   async run(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome> {
     if (stop.reason) return { ...ABORTED, uncertain: interrupted };
     if (interrupted && call.once) return NOT_REPEATED;
-    const { secrets, budgets, log } = this.setup;
+    const { secrets, budgets, log, observer } = this.setup;
+    const began = performance.now();
     const context = new CallContext(call, log, secrets);
     const { output, error, ...traits } = await untilAborted(this.attempt(call, context), stop, context);
+    observer?.attemptEnded(
+      call.uses,
+      error ? (stop.reason ? 'stopped' : 'failure') : 'success',
+      performance.now() - began,
+    );
     if (context.cost) await budgets?.pay(call, context.cost);
 
     const slots = call.secrets ?? [];

@@ -4,11 +4,12 @@ import type { LaneOrder, Services } from '../src/engine/services.js';
 import { LOST_OUTPUTS } from '../src/nodes/batch/unfinished.js';
 
 /** What runs ask of the store: local activities for a standard run, and plain calls for an express one. */
-export function servicesOver({ store, records, catalog, log }: Core): Services {
+export function servicesOver({ store, records, catalog, log, options }: Core): Services {
   return {
     openRun: (request, program) => records.open({ request, program }),
     async closeRun(id, record) {
-      await store.runs.close(id, record);
+      const workflow = await store.runs.close(id, record);
+      if (workflow !== undefined) options.observer?.runEnded(workflow, record.status, record.durationMs ?? 0);
       log.debug({ run_id: id, status: record.status, task: record.error?.task }, 'The run ended');
     },
     closedRecord: (id) => store.runs.record(id),

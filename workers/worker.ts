@@ -10,6 +10,7 @@ import { Budgets } from './budgets.js';
 import { effectActivities } from './effect-activities.js';
 import { EffectRunner } from './effects.js';
 import { expressActivities } from './express-activities.js';
+import { ensureRetention, retentionActivities } from './retention.js';
 import { installRuntime } from './runtime.js';
 import { servicesOver } from './services.js';
 
@@ -40,15 +41,16 @@ export interface BraidWorker {
 function activitiesOf(braid: Braid, isDraining: () => boolean): object {
   const { core } = braid;
   const { store, log, options, records } = core;
-  const { env = process.env } = options;
+  const { env = process.env, observer } = options;
   const effects = [...braid.effects, modelCallNode(env)];
   const secrets = new Secrets(env);
-  const runner = new EffectRunner({ nodes: effects, secrets, log, budgets: new Budgets(store.spend, log) });
+  const runner = new EffectRunner({ nodes: effects, secrets, log, budgets: new Budgets(store.spend, log), observer });
   const services = servicesOver(core);
   const express: ExpressSetup = {
     store,
     services,
     log,
+    observer,
     effect: (call, stop, interrupted) => runner.run(call, stop, interrupted),
     openInline: (start) => records.open(start, true),
     launch: (start) => braid.launcher.launch(start),
@@ -56,6 +58,7 @@ function activitiesOf(braid: Braid, isDraining: () => boolean): object {
   return {
     ...services,
     ...scheduleActivities(braid.schedules.context),
+    ...retentionActivities(core),
     ...effectActivities(runner, effects),
     ...expressActivities(express, isDraining),
   };
@@ -66,6 +69,7 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
   const { temporal, log } = braid.core;
   installRuntime(log);
   await renewFarBehind(braid.schedules.context);
+  await ensureRetention(braid.core);
   const { address, apiKey, tls } = temporal.options;
   const connection = await NativeConnection.connect({ address, apiKey, tls });
   let isDraining = false;

@@ -1,3 +1,4 @@
 // The entry of the workflow bundle: all that runs in Temporal's sandbox.
 export { braidLane, braidTask, default } from '../src/temporal/workflows.js';
+export { braidRetention } from '../src/retention/workflow.js';
 export { braidExecution, braidFiring, braidScheduleSync } from '../src/schedules/workflows.js';

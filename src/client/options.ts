@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { parseDuration } from '../definition/duration.js';
 import { BraidError, messageOf } from '../definition/errors.js';
 import type { EffectNode, Log } from '../engine/effect.js';
+import type { Observer } from '../metrics/observer.js';
 
 type Env = Record<string, string | undefined>;
 
@@ -42,6 +43,8 @@ export interface BraidOptions {
   /** Where secrets and model providers' settings are read. Default: `process.env`. */
   env?: Env;
   log?: Log;
+  /** Told of each run, attempt and request that ends in this process. */
+  observer?: Observer;
 }
 
 function tlsFrom(env: Env): TemporalOptions['tls'] {

@@ -4,6 +4,7 @@ import type { EffectCall, Outcome } from '../engine/host.js';
 import type { RunRecord, RunStart } from '../engine/run.js';
 import type { Services } from '../engine/services.js';
 import { CANCELLED, Stop } from '../engine/stop.js';
+import type { Observer } from '../metrics/observer.js';
 import type { Lease } from '../store/journal.js';
 import type { Store } from '../store/store.js';
 
@@ -15,6 +16,7 @@ export interface ExpressSetup {
   store: Store;
   services: Services;
   log: Log;
+  observer?: Observer;
   effect(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome>;
   /** `services.openRun`, for a run with no Temporal workflow of its own. */
   openInline(start: RunStart): Promise<RunRecord | null>;

@@ -1,3 +1,4 @@
+import { rootOf } from '../definition/pins.js';
 import type { Host } from '../engine/host.js';
 import { interpret, newRecord } from '../engine/interpreter.js';
 import type { RunRecord, RunStart } from '../engine/run.js';
@@ -105,6 +106,7 @@ export async function runExpress(attempt: Attempt, start: RunStart, placing: Pla
   endings.push(outer.onStop(() => void journal.cancel()));
   await done;
   for (const end of endings) end();
+  attempt.setup.observer?.runEnded(rootOf(start.program).workflow.name, record.status, record.durationMs ?? 0);
   return record;
 }
 

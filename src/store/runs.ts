@@ -78,7 +78,7 @@ export class RunStore {
   private readonly savedPrograms = new LRUCache<string, true>({ max: 1000, ttl: 60_000 });
   private readonly programs = new LRUCache<string, Program>({ maxSize: 50_000_000 });
   private readonly insert: (opening: Opening) => Promise<void>;
-  private readonly update: (ending: [string, RunRecord]) => Promise<void>;
+  private readonly update: (ending: [string, RunRecord]) => Promise<string | undefined>;
 
   constructor(
     private readonly db: Db,
@@ -86,10 +86,13 @@ export class RunStore {
   ) {
     this.insert = commits.writer((trx, openings: Opening[]) => this.insertAll(trx, openings));
     this.update = commits.writer(async (trx, endings: [string, RunRecord][]) => {
+      const names = [];
       for (const [id, record] of endings) {
         const ending = { ...endingOf(record), started_at: record.startedAt };
-        await trx.updateTable('runs').set(ending).where('id', '=', id).where('record', 'is', null).execute();
+        const update = trx.updateTable('runs').set(ending).where('id', '=', id).where('record', 'is', null);
+        names.push((await update.returning('workflow_name').executeTakeFirst())?.workflow_name);
       }
+      return names;
     });
   }
 
@@ -100,10 +103,11 @@ export class RunStore {
     if (opening.record) this.endings.emit(opening.request.id);
   }
 
-  /** The first record to be saved stands. */
-  async close(id: string, record: RunRecord): Promise<void> {
-    await this.update([id, record]);
+  /** The first record to be saved stands, and only that call resolves to the workflow's name. */
+  async close(id: string, record: RunRecord): Promise<string | undefined> {
+    const workflow = await this.update([id, record]);
     this.endings.emit(id);
+    return workflow;
   }
 
   private async insertAll(trx: Db, openings: Opening[]): Promise<void> {

@@ -7,6 +7,7 @@ import { IdempotencyStore } from './idempotency.js';
 import { JournalStore } from './journal.js';
 import { LargeValueStore } from './large-values.js';
 import { migrate } from './migrations.js';
+import { RetentionStore } from './retention.js';
 import { RunList } from './run-list.js';
 import { RunStore } from './runs.js';
 import { ScheduleStore } from './schedules.js';
@@ -27,6 +28,7 @@ export interface Store {
   spend: SpendStore;
   schedules: ScheduleStore;
   idempotency: IdempotencyStore;
+  retention: RetentionStore;
   close(): Promise<void>;
 }
 
@@ -53,6 +55,7 @@ export async function openStore(location: string, log?: Log): Promise<Store> {
     spend: new SpendStore(db),
     schedules: ScheduleStore.over(db),
     idempotency: new IdempotencyStore(db),
+    retention: new RetentionStore(database),
     close: () => db.destroy(),
   };
 }

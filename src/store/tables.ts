@@ -100,5 +100,6 @@ export interface Tables extends WorkflowTables {
   leases: { id: string; tree: string; epoch: number };
   journal: { run_id: string; position: number; tree: string; entry: string };
   spend: { id: string; tree: string; budget: string; usd: number };
+  expired_trees: { tree: string };
   idempotency: { key: string; body: string; token: string; claimed_at: number; result: string | null };
 }

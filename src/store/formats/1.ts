@@ -69,7 +69,9 @@ const statements = (binary: string): string => `
   );
   create table idempotency (
     key text primary key, body text not null, token text not null, claimed_at double precision not null, result text
-  )`;
+  );
+  create index idempotency_by_age on idempotency (claimed_at);
+  create table expired_trees (tree text primary key)`;
 
 export async function firstFormat(db: Kysely<unknown>, isPostgres: boolean): Promise<void> {
   for (const statement of statements(isPostgres ? 'bytea' : 'blob').split(';')) await sql.raw(statement).execute(db);
