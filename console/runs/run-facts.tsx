@@ -1,0 +1,35 @@
+import type { ReactNode } from 'react';
+import type { Run } from '../../src/client/shapes.js';
+import type { TaskRecord, View } from '../../src/engine/views.js';
+import { useResource } from '../api/resource.js';
+import { linkTo, pathOf } from '../route.js';
+import { Facts } from '../ui/facts.js';
+import { count, usd } from '../ui/format.js';
+import { Elapsed, Time } from '../ui/time.js';
+
+function Cost({ run }: { run: Run }): ReactNode {
+  const path = pathOf(['runs', run.id, 'inspect'], { view: 'cost' });
+  const { total_usd: total, unpriced = [] } = useResource<View>(path, { live: run.status === 'running' }).data ?? {};
+  if (total === undefined) return '–';
+  return unpriced.length > 0 ? `${usd(total)}, without ${unpriced.join(', ')} (no known price)` : usd(total);
+}
+
+export function RunFacts({ run, tasks }: { run: Run; tasks: TaskRecord[] }): ReactNode {
+  const { conversation_id, retry_of } = run;
+  const settled = tasks.filter(({ status }) => status !== 'pending' && status !== 'running');
+  const hasChildren = tasks.some(({ run_id, batch }) => run_id ?? batch);
+  return (
+    <Facts
+      of={{
+        Run: <code>{run.id}</code>,
+        Started: <Time at={run.started_at} />,
+        Time: <Elapsed of={run} />,
+        Tasks: tasks.length > 0 && `${count(settled.length)} of ${count(tasks.length)} settled`,
+        Cost: <Cost run={run} />,
+        Conversation: conversation_id && <a href={linkTo(['runs'], { conversation_id })}>{conversation_id}</a>,
+        'Retry of': retry_of && <a href={linkTo(['runs', retry_of])}>Earlier run</a>,
+        Children: hasChildren && <a href={linkTo(['runs'], { parent_id: run.id })}>Child runs</a>,
+      }}
+    />
+  );
+}

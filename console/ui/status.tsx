@@ -1,0 +1,20 @@
+import type { ReactNode } from 'react';
+
+const TONES = {
+  busy: ['running'],
+  good: ['completed', 'success', 'started', 'active'],
+  bad: ['failed', 'failure', 'timeout', 'has problems'],
+  held: ['cancelled', 'paused', 'missed', 'undone'],
+};
+
+export function toneOf(status: string): string {
+  return Object.entries(TONES).find(([, statuses]) => statuses.includes(status))?.[0] ?? 'idle';
+}
+
+export function Status({ is }: { is: string }): ReactNode {
+  return (
+    <span className="status" data-tone={toneOf(is)}>
+      {is}
+    </span>
+  );
+}
