@@ -59,7 +59,7 @@ export class Launcher {
   }
 
   /** The one run that may continue `id`. With `latest`, it uses the workflow as it is now. */
-  async planRetry(id: string, { latest = false } = {}): Promise<RunStart> {
+  async planRetry(id: string, { latest, token }: { latest?: boolean; token?: string } = {}): Promise<RunStart> {
     const { store, records, catalog } = this.core;
     const head = await records.head(id);
     if (head.status === 'running') throw conflict('RUN_OPEN', `Run ${id} is still running.`);
@@ -68,14 +68,16 @@ export class Launcher {
     const retryId = rootRunId(workflow.name, `retry of ${id}`);
     const newest = await store.runs.latest(head.origin);
     // Two retries of one run would each repeat its unfinished calls.
-    if (newest && newest.id !== id)
+    const isRepeat =
+      token !== undefined && newest?.id === retryId && (await store.runs.request(retryId)).retryToken === token;
+    if (newest && newest.id !== id && !isRepeat)
       throw conflict('ALREADY_RETRIED', `Run ${id} was already retried. The newest run is ${newest.id}.`);
     await this.checkHasWorkLeft(head);
 
     const program = latest ? await catalog.pin(workflow.id) : pinned;
     const { parentId: _parent, step: _step, budgets: _spent, ...request } = await store.runs.request(id);
     bindInput(rootOf(program).workflow, request.input);
-    return { request: { ...request, id: retryId, continues: true }, program };
+    return { request: { ...request, id: retryId, continues: true, retryToken: token }, program };
   }
 
   private async checkHasWorkLeft({ id, status }: RunHead): Promise<void> {

@@ -40,7 +40,6 @@ export function startingPoint(
   if (!earlier || !before) return fresh;
 
   const isSame = before.fingerprint === fingerprint && !wasUndone(earlier);
-  const isExhausted = earlier.error?.code === 'REPEAT_EXHAUSTED';
   // Servers replay what they stored under a key, so only a call whose outcome is unknown may keep its own.
   const keepsKey = node?.kind === 'control' ? isSame || node.continuesAlways : isSame && before.uncertain;
   if (keepsKey) {
@@ -50,7 +49,7 @@ export function startingPoint(
   if (!isSame) return fresh;
   Object.assign(trace, { uncertain: before.uncertain, partial: before.partial, memo: before.memo });
   // A loop that holds a batch with failed items goes through all its turns again, each continuing its own.
-  if (!task.repeat || isExhausted || earlier.status === 'success') return fresh;
-  trace.loop = before.loop;
+  if (!task.repeat || earlier.status === 'success') return fresh;
+  Object.assign(trace, { loop: before.loop ?? trace.loop, firstTurn: before.firstTurn });
   return { trace, collected: earlier.collected && [...earlier.collected] };
 }

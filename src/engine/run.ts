@@ -35,6 +35,8 @@ export interface RunRequest extends Heritage {
   origin: string;
   /** An earlier run may have the same origin; if so, this one repeats only what that one left undone. */
   continues?: boolean;
+  /** Tells a repeat of the request for a retry from another request for one. */
+  retryToken?: string;
   parentId?: string;
   /** The task or batch item that started it. */
   step?: string;
@@ -71,6 +73,8 @@ export interface Trace {
   memo?: Json;
   /** The turn that is under way, or was the last. */
   loop?: { index: number; last: Turn | null };
+  /** Where `max` counts from: a retry of a loop that reached it gets as many turns again, and repeats none. */
+  firstTurn?: number;
 }
 
 export interface TaskState {

@@ -40,19 +40,28 @@ export async function runTurns(underway: Underway, first?: Prepared): Promise<Ou
       if (outcome.needsRoom) return void state.attempts--;
       if (!task.repeat || !loop || (outcome.error && (task.onError === 'fail' || stop.reason))) return outcome;
 
+      const { uncertain } = trace;
+      if (!outcome.error || uncertain) trace.partial = true;
+      // If `collect` or `until` fails now, a retry takes this turn again, and must do so under its key.
+      if (!outcome.error) trace.uncertain = true;
       while (run.needsBreath) await run.breathe();
       const ended = { index: loop.index, last: turnOf(outcome) };
+      const isOver = run.holds(task.repeat.until, 'until', ended);
       if (task.repeat.collect) {
         const value = run.render(task.repeat.collect, ended);
         collectedBytes += run.measure(value, 'What the loop collected');
         if (collectedBytes > LIMITS.valueBytes) throw valueTooLarge('What the loop collected');
         state.collected?.push(value);
       }
-      if (!outcome.error || trace.uncertain) trace.partial = true;
-      if (run.holds(task.repeat.until, 'until', ended)) return outcome;
-      if (loop.index + 1 >= task.repeat.max) return exhausted(task.repeat, outcome);
+      trace.uncertain = uncertain;
+      if (isOver) return outcome;
 
-      Object.assign(trace, { loop: { ...ended, index: loop.index + 1 }, uncertain: undefined, memo: undefined });
+      const index = loop.index + 1;
+      Object.assign(trace, { loop: { ...ended, index }, uncertain: undefined, memo: undefined });
+      if (index - (trace.firstTurn ?? 0) >= task.repeat.max) {
+        trace.firstTurn = index;
+        return exhausted(task.repeat, outcome);
+      }
       if (!(await waitForNextTurn(underway, task.repeat, loop.index))) return { ...ABORTED, output: outcome.output };
     } finally {
       release?.();

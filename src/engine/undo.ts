@@ -6,11 +6,11 @@ import { Stop } from './stop.js';
 import { runTask } from './task.js';
 
 /** An undo runs as a task of its own, with nothing to stop it but its own timeout. */
-function runUndo(run: RunState, task: Task, undo: Call, subject: TaskState): Promise<void> {
+function runUndo(run: RunState, task: Task, undo: Call, subject: TaskState, label = 'undo'): Promise<void> {
   const reads = [task.id, ...(task.undoReads ?? [])];
   const asTask: Task = {
     ...undo,
-    id: `${task.id} (undo)`,
+    id: `${task.id} (${label})`,
     needs: reads.map((id) => ({ task: id, need: 'terminal' })),
     join: 'all',
     onError: 'fail',
@@ -52,5 +52,6 @@ export async function finishUndo(run: RunState, task: Task, earlier: TaskState):
     tasks: { ...run.record.tasks, [task.id]: earlier },
   });
   then.inputs = run.inputs;
-  await runUndo(then, task, task.undo, earlier);
+  // Named apart, since this run may come to undo the task too.
+  await runUndo(then, task, task.undo, earlier, 'earlier undo');
 }

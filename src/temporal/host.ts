@@ -57,7 +57,7 @@ const ACTIVITY: ActivityOptions = {
 const SERVICE: LocalActivityOptions = {
   startToCloseTimeout: '5m',
   localRetryThreshold: '4s',
-  retry: { initialInterval: '100ms', backoffCoefficient: 2, maximumInterval: '30s' },
+  retry: { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2m' },
 };
 
 const AWAITED_CHILD = { parentClosePolicy: 'REQUEST_CANCEL', cancellationType: 'WAIT_CANCELLATION_COMPLETED' } as const;

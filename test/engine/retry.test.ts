@@ -200,6 +200,29 @@ inBothModes((express) => {
     expect(pathsOf(server).slice(before)).toEqual(['/page/2', '/page/3']);
   });
 
+  test('a loop that reached max gets as many turns again, and repeats none', async () => {
+    const server = await t.serve();
+    const repeat = { until: x('repeat.index == 4'), max: 2 };
+    const run = await t.run({ express, tasks: { poll: post(server, `/${x('repeat.index')}`, {}, { repeat }) } });
+    const second = await t.retry(run);
+    expect([run.error.code, second.error.code, (await t.retry(second)).status]).toEqual([
+      'REPEAT_EXHAUSTED',
+      'REPEAT_EXHAUSTED',
+      'completed',
+    ]);
+    expect(pathsOf(server)).toEqual(['/0', '/1', '/2', '/3', '/4']);
+  });
+
+  test('a turn whose until could not be evaluated is taken again under its key', async () => {
+    const server = await t.serve(() => ({ body: server.requests.length === 1 ? {} : { done: true } }));
+    const run = await t.run({
+      express,
+      tasks: { pay: post(server, '/', {}, { repeat: { until: x('repeat.last.output.body.done') } }) },
+    });
+    expect([run.error.code, (await t.retry(run)).status]).toEqual(['MISSING_FIELD', 'completed']);
+    expect([server.requests.length, new Set(keysOf(server, '/')).size]).toEqual([2, 1]);
+  });
+
   test('a retry that is cancelled early forgets nothing, and undoes nothing of a run that completed', async ({
     expect,
   }) => {
@@ -268,6 +291,12 @@ describe.concurrent('once', () => {
     expect((await t.retry(run)).output.each).toMatchObject({ status: 'completed', succeeded: 1000 });
     expect([before, pathsOf(server).slice(before).sort()]).toEqual([2000, failing.sort()]);
   }, 400_000);
+
+  test('concurrent retries with one Idempotency-Key all get the one new run', async () => {
+    const run = await t.run({ tasks: { a: { uses: 'utils/fail' } } });
+    const retries = await Promise.all(range(20).map(() => t.braid.runs.retry(run.id, { idempotencyKey: run.id })));
+    expect(new Set(retries.map(({ id }) => id)).size).toBe(1);
+  });
 
   test('a retry uses the pinned version, or with latest the mended file', async () => {
     const server = await shop({ '/typo': 404 });
