@@ -42,4 +42,4 @@ async function bundleWorkflows() {
 mkdirSync('dist', { recursive: true });
 await step('code', ['src', 'workers', 'api', 'cli', 'tsconfig.json'], () => run('npx tsc --noCheck'));
 await step('bundle', ['src', 'workers/workflows.ts'], bundleWorkflows);
-if (existsSync('console')) await step('console', ['console'], () => run('npx vite build console --logLevel warn'));
+await step('console', ['console', 'src/definition'], () => run('npx vite build console --logLevel warn'));

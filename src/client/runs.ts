@@ -174,6 +174,7 @@ export class Runs {
       parent_id: row.parent_id,
       step: row.step,
       retry_of: row.retry_of,
+      retried_by: row.retried_by,
       conversation_id: row.conversation_id,
       child_session_id: row.session_id,
       started_at: isoTime(row.started_at),

@@ -14,6 +14,7 @@ export const runSchema = z.object({
   parent_id: z.string().nullable(),
   step: z.string().nullable().describe("The parent's task or batch item that started it."),
   retry_of: z.string().nullable().describe('The run that this one continues.'),
+  retried_by: z.string().nullable().describe('The run that continues this one.'),
   conversation_id: z.string().nullable(),
   child_session_id: z.string().nullable(),
   started_at: z.string(),

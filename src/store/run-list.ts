@@ -24,7 +24,11 @@ const SHOWN = [
 ] as const;
 
 /** A value that is too large to list is `""`. */
-export type ShownRun = Pick<RunRow, (typeof SHOWN)[number] | 'input' | 'output'>;
+export type ShownRun = Pick<RunRow, (typeof SHOWN)[number] | 'input' | 'output'> & { retried_by: string | null };
+
+const RETRIED_BY = sql<string | null>`(
+  select later.id from runs later where later.origin = runs.origin and later.generation = runs.generation + 1
+)`.as('retried_by');
 
 export interface RunFilter {
   status?: RunStatus;
@@ -49,7 +53,7 @@ export class RunList {
   get(id: string): Promise<ShownRun | undefined> {
     return this.db
       .selectFrom('runs')
-      .select([...SHOWN, 'input', 'output'])
+      .select([...SHOWN, RETRIED_BY, 'input', 'output'])
       .where('id', '=', id)
       .executeTakeFirst();
   }
@@ -59,7 +63,12 @@ export class RunList {
     const { status, workflow, parentId, conversationId, sessionId, after } = filter;
     let query: SelectQueryBuilder<Tables, 'runs', ShownRun> = this.db
       .selectFrom('runs')
-      .select([...SHOWN, ifSmall<string>('input').as('input'), ifSmall<string | null>('output').as('output')]);
+      .select([
+        ...SHOWN,
+        RETRIED_BY,
+        ifSmall<string>('input').as('input'),
+        ifSmall<string | null>('output').as('output'),
+      ]);
     if (parentId !== undefined) query = query.where('parent_id', '=', parentId);
     else if (!filter.withChildren) query = query.where('parent_id', 'is', null);
     if (status !== undefined) query = query.where('status', '=', status);
