@@ -21,10 +21,12 @@ export function jsonArgument(text: string, what: string): Json {
   try {
     return parseJson(text);
   } catch (error) {
-    const cause = messageOf(error).replace(/ at position (\d+).*/, (_match, offset: string) => {
-      const lines = text.slice(0, Number(offset)).split('\n');
-      return ` at line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
-    });
+    const cause = messageOf(error)
+      .replace(/\s+/g, ' ')
+      .replace(/ at position (\d+).*/, (_match, offset: string) => {
+        const lines = text.slice(0, Number(offset)).split('\n');
+        return ` at line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
+      });
     throw new BraidError('INVALID_INPUT', text.trim() === '' ? `${what} is empty.` : `${what} is not JSON: ${cause}.`);
   }
 }

@@ -52,7 +52,9 @@ export class RunTree {
       this.api.get('/runs', { parent_id: id, limit, status: state });
     const first = await list(ALL_CHILDREN_UP_TO);
     const pages = first.next_cursor
-      ? await Promise.all(['failed', 'timeout', 'running'].map((state) => list(CHILDREN_PER_STATUS, state)))
+      ? await Promise.all(
+          ['failed', 'timeout', 'cancelled', 'running'].map((state) => list(CHILDREN_PER_STATUS, state)),
+        )
       : [first];
     const children = pages.flatMap(({ items }) => items.toReversed());
     const unlisted = tasks.flatMap(({ run_id }) =>

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { WorkflowSummary } from '../../src/catalog/catalog.js';
 import { BraidError } from '../../src/definition/errors.js';
-import { isObject, type Json, type JsonObject } from '../../src/definition/json.js';
+import { asText, isObject, type Json, type JsonObject } from '../../src/definition/json.js';
 import { suggest } from '../../src/definition/nearest.js';
 import { route } from '../client/api.js';
 import { withApi } from '../client/connect.js';
@@ -69,18 +69,19 @@ function unregister(workflow: string, options: GlobalOptions): Promise<void> {
 
 function typeOf(schema: Json): string {
   if (!isObject(schema)) return 'any';
-  const { enum: values, anyOf, type = 'any' } = schema;
+  const { anyOf, type = 'any' } = schema;
   if (Array.isArray(anyOf)) return [...new Set(anyOf.map(typeOf))].join(' | ');
-  return ([values ?? type].flat() as string[]).join(' | ');
+  return ([type].flat() as string[]).join(' | ');
 }
 
 function portLines(heading: 'Inputs' | 'Outputs', { properties, required }: JsonObject): Line[] {
   const rows = Object.entries(isObject(properties) ? properties : {}).map(([name, schema]): Part[] => {
-    const { description, default: fallback } = isObject(schema) ? schema : ({} as JsonObject);
+    const { description, default: fallback, enum: values } = isObject(schema) ? schema : ({} as JsonObject);
     const isRequired = heading === 'Inputs' && Array.isArray(required) && required.includes(name);
     const notes = [
       isRequired && 'Required.',
       description,
+      Array.isArray(values) && `One of ${values.map(asText).join(', ')}.`,
       fallback !== undefined && `Default: ${JSON.stringify(fallback)}.`,
     ];
     return [`  ${name}`, styled('dim', typeOf(schema)), notes.filter((note) => typeof note === 'string').join(' ')];

@@ -1,7 +1,7 @@
 import type { TaskRecord } from '../../src/engine/views.js';
 import { taskCells } from './run.js';
 import { columns } from './table.js';
-import { render, say, styled, type Line } from './terminal.js';
+import { render, say, styled, textOf, type Line, type Part } from './terminal.js';
 
 const REDRAW_MS = 100;
 const BATCH_LINE_EVERY_MS = 2000;
@@ -12,6 +12,16 @@ function fitted(tasks: TaskRecord[], room: number): TaskRecord[] {
   const rank = ({ status }: TaskRecord): number => ['failure', 'running', 'pending', status].indexOf(status);
   const kept = new Set(tasks.toSorted((first, second) => rank(first) - rank(second)).slice(0, room));
   return tasks.filter((task) => kept.has(task));
+}
+
+function clipped(line: Part[], width: number): Part[] {
+  let room = width;
+  return line.map((part) => {
+    const whole = textOf(part);
+    const text = whole.length <= room ? whole : room > 0 ? `${whole.slice(0, room - 1)}…` : '';
+    room -= text.length;
+    return typeof part === 'string' ? text : { ...part, text };
+  });
 }
 
 /** A run's tasks on stderr: redrawn in place on a terminal, and a line for each change elsewhere. */
@@ -47,10 +57,12 @@ export class ProgressDisplay {
 
   private draw(): void {
     const shown = fitted(this.tasks, Math.max(1, (process.stderr.rows || 24) - 4));
-    const lines: Line[] = columns(shown.map((task) => taskCells(task, true)));
+    const lines: Line[] = columns(shown.map((task) => taskCells(task, true))).map((line) =>
+      clipped(line, process.stderr.columns || 80),
+    );
     if (shown.length < this.tasks.length) lines.push([styled('dim', `… and ${this.tasks.length - shown.length} more`)]);
     const text = lines.map((line) => `${render(line, process.stderr)}\n`).join('');
-    // With wrapping off, a long line stays one row, so the count of rows to erase is right.
+    // With wrapping off, even a line of wide characters stays one row, so the count of rows to erase is right.
     process.stderr.write(`${this.erase()}${ESC}?7l${text}${ESC}?7h`);
     this.drawnLines = lines.length;
   }

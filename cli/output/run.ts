@@ -19,13 +19,20 @@ function bar({ total, succeeded, failed }: NonNullable<TaskRecord['batch']>): st
   return '█'.repeat(Math.floor((BAR_WIDTH * (succeeded + failed)) / (total || 1))).padEnd(BAR_WIDTH, '░');
 }
 
+function batchNote({ status: state, batch }: TaskRecord, withBar: boolean): string | undefined {
+  if (!batch) return undefined;
+  // A cancelled batch counts the items that never started as failed, which would read as if they had.
+  if (state === 'cancelled') return `${batch.succeeded} of ${batch.total} items had succeeded`;
+  return `${withBar && state === 'running' ? `${bar(batch)} ` : ''}${batchSummary(batch)}`;
+}
+
 /** A task's mark and id, its node, its time, and whatever else there is to say of it. */
 export function taskCells(task: TaskRecord, withBar = false): Part[] {
   const isRunning = task.status === 'running';
   const ms = isRunning && task.started_at ? Date.now() - Date.parse(task.started_at) : task.duration_ms;
   const notes = [
     ['skipped', 'cancelled'].includes(task.status) && task.status,
-    task.batch && `${withBar && isRunning ? `${bar(task.batch)} ` : ''}${batchSummary(task.batch)}`,
+    batchNote(task, withBar),
     task.attempts > 1 && count(task.attempts, 'call'),
     task.reused && 'reused',
     task.undo && (task.undo.status === 'success' ? 'undone' : `undo: ${task.undo.error?.message ?? task.undo.status}`),
