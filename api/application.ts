@@ -45,7 +45,7 @@ export async function createApplication(
   const fastify = adapter.getInstance<FastifyInstance>();
   const waits = new Waits(fastify);
   fastify.addHook('onRequest', keyGuard(apiKey));
-  fastify.addHook('onResponse', requestLog(log));
+  fastify.addHook('onResponse', requestLog(log, braid.core.options.observer));
   readBodies(fastify);
 
   const module = { module: ApiModule, providers: [{ provide: Braid, useValue: braid }] };
