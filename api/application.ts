@@ -5,6 +5,7 @@ import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fa
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { Braid } from '../src/client/braid.js';
 import type { Log } from '../src/engine/effect.js';
+import { serveConsole } from './console-files.js';
 import { CONTROLLERS } from './controllers.js';
 import { readBodies } from './http/body.js';
 import { ContractPipe } from './http/inputs.js';
@@ -56,6 +57,7 @@ export async function createApplication(
     abortOnError: false,
   });
   serveDocs(app, basePath ?? '');
+  await serveConsole(fastify);
   await app.useGlobalPipes(new ContractPipe()).useGlobalFilters(new ProblemFilter(log)).init();
   await fastify.ready();
   return {

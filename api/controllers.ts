@@ -1,5 +1,6 @@
 import type { Type } from '@nestjs/common';
 import { ApprovalsController } from './approvals.controller.js';
+import { ApprovalPageController } from './console-approval.controller.js';
 import { EventsController } from './events.controller.js';
 import { NodesController } from './nodes.controller.js';
 import { RunsController } from './runs.controller.js';
@@ -17,4 +18,5 @@ export const CONTROLLERS: Type[] = [
   WorkflowsController,
   NodesController,
   ServiceController,
+  ApprovalPageController,
 ];
