@@ -21,7 +21,7 @@ export async function withTimeout<Result>(
   const stop = new Stop();
   const timer = new Stop();
   const unfollow = stop.follow(outer);
-  void host.sleep(ms, timer, source).then((elapsed) => {
+  void host.sleep(ms, timer, `${formatDuration(ms)}: ${source}`).then((elapsed) => {
     const message = `${subject} timed out after ${formatDuration(ms)} (${source}).`;
     if (elapsed) stop.trigger({ status: 'timeout', error: { code: 'TIMEOUT', message } });
   });

@@ -25,7 +25,7 @@ import {
   type TaskJobResult,
 } from '../engine/host.js';
 import { emptyRecord, TERMINATED, type RunRecord, type RunStart } from '../engine/run.js';
-import { relayServices, type Services } from '../engine/services.js';
+import { relayServices, type LaneTurn, type Services } from '../engine/services.js';
 import { CANCELLED, Stop } from '../engine/stop.js';
 import { Commands, EVENTS } from './commands.js';
 import { Mailbox } from './mailbox.js';
@@ -60,6 +60,13 @@ const SERVICE: LocalActivityOptions = {
   retry: { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2m' },
 };
 
+/** These are most of the rows in a batch's timeline. */
+function summaryOf(service: keyof Services, [turn]: unknown[]): string | undefined {
+  if (service !== 'advanceLane') return undefined;
+  const { finished } = turn as LaneTurn;
+  return finished ? `save item #${finished.index}, take the next` : 'take an item';
+}
+
 const AWAITED_CHILD = { parentClosePolicy: 'REQUEST_CANCEL', cancellationType: 'WAIT_CANCELLATION_COMPLETED' } as const;
 
 /** The interpreter's world, made of Temporal's workflow API. */
@@ -84,7 +91,9 @@ export class TemporalHost implements Host, History {
       this.mailbox.put(name, value);
     });
     this.services = relayServices((name, args) =>
-      this.commands.send('localActivity', undefined, () => scheduleLocalActivity(name, args, SERVICE)),
+      this.commands.send('localActivity', undefined, () =>
+        scheduleLocalActivity(name, args, { ...SERVICE, summary: summaryOf(name, args) }),
+      ),
     );
   }
 

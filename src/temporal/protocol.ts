@@ -59,8 +59,8 @@ export function launchOf({ request, program }: RunStart): RunLaunch {
       workflowId: request.id,
       // Apart, so that a large program is stored once however many runs carry it.
       args: [request, program],
-      staticSummary: plainSummary(request.step ?? name),
-      staticDetails: description && plainSummary(description),
+      staticSummary: plainSummary(request.step ?? description ?? name),
+      staticDetails: request.step && description && plainSummary(description),
     },
   };
 }
