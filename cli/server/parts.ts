@@ -10,6 +10,7 @@ import { portSetting, type Env } from '../settings.js';
 import { userNodes } from '../user-nodes.js';
 import type { DataFolder } from './data-folder.js';
 import type { Lifetime } from './lifetime.js';
+import type { Monitor } from './monitor.js';
 
 export const DEFAULT_PORT = 7400;
 
@@ -24,9 +25,9 @@ export async function braidOptions(
   return { ...options, database, workflows: env['BRAID_WORKFLOWS'], nodes: await userNodes(env), log };
 }
 
-export async function openBraid(options: BraidOptions, life: Lifetime): Promise<Braid> {
+export async function openBraid(options: BraidOptions, life: Lifetime, monitor?: Monitor): Promise<Braid> {
   const { Braid } = await import('../../src/client/braid.js');
-  const braid = await Braid.connect(options);
+  const braid = await Braid.connect({ ...options, observer: monitor?.observer });
   life.onEnd(() => braid.close());
   return braid;
 }

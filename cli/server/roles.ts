@@ -3,6 +3,7 @@ import { dataFolder, envOf, type GlobalOptions } from '../settings.js';
 import { DataFolder } from './data-folder.js';
 import { Lifetime } from './lifetime.js';
 import { openLog } from './log.js';
+import { openMonitor } from './monitor.js';
 import { braidOptions, openApi, openBraid, openWorker } from './parts.js';
 
 /** One role of a production setup. Any number of each can run, so neither takes the data folder's lock. */
@@ -20,13 +21,21 @@ export async function serveRole(role: 'api' | 'worker', flags: GlobalOptions): P
   await life.run(async () => {
     const { temporal, ...options } = await braidOptions(env, folder, log);
     if (!temporal) throw needs('TEMPORAL_ADDRESS', '. `braid serve` runs a Temporal of its own.');
+    const monitor = await openMonitor(env, life);
     if (role === 'worker') {
       // With no --workflows it reads the API's copies of the files, and must not replace them with those of its own folder.
-      await openWorker(await openBraid({ ...options, temporal }, life), life);
+      const braid = await openBraid({ ...options, temporal }, life, monitor);
+      await openWorker(braid, life);
+      monitor?.ready(() => braid.checkHealth());
       return log.info({ temporal: temporal.address }, 'The worker is ready');
     }
-    const braid = await openBraid({ ...options, temporal, workflows: options.workflows ?? process.cwd() }, life);
+    const braid = await openBraid(
+      { ...options, temporal, workflows: options.workflows ?? process.cwd() },
+      life,
+      monitor,
+    );
     const { url } = await openApi(braid, env, env['BRAID_API_KEY']?.trim() ?? folder.key(), life);
+    monitor?.ready(() => braid.checkHealth());
     log.info({ url }, 'The API is ready');
   });
 }

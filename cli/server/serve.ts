@@ -15,6 +15,7 @@ import { DataFolder } from './data-folder.js';
 import { keepTemporal, portOf } from './embedded.js';
 import { Lifetime } from './lifetime.js';
 import { openLog } from './log.js';
+import { openMonitor } from './monitor.js';
 import { braidOptions, DEFAULT_PORT, openApi, openBraid, openWorker } from './parts.js';
 import { profileOf } from './profile.js';
 import { noteSettings } from './unfinished.js';
@@ -60,6 +61,7 @@ async function start(flags: ServeOptions, env: Env, log: Log, life: Lifetime): P
     if (control && !life.isEnding && !control.isListed()) life.abandon(`${folder.path} was removed`);
   };
   const options = await braidOptions(env, folder, log);
+  const monitor = await openMonitor(env, life);
   const embedded = {
     dataDir: folder.path,
     port: portSetting(env, 'BRAID_TEMPORAL_PORT'),
@@ -73,7 +75,7 @@ async function start(flags: ServeOptions, env: Env, log: Log, life: Lifetime): P
     import('../../api/server.js'),
     hasWorker && import('../../workers/worker.js'),
   ]);
-  const braid = await openBraid({ ...options, temporal }, life);
+  const braid = await openBraid({ ...options, temporal }, life, monitor);
   const key = env['BRAID_API_KEY']?.trim() ?? folder.key();
   const { url, server } = await openApi(braid, env, key, life, true);
   if (!env['BRAID_PORT'] && portOf(url) !== DEFAULT_PORT)
@@ -101,6 +103,7 @@ async function start(flags: ServeOptions, env: Env, log: Log, life: Lifetime): P
     if (background && usage.idleMs() >= idleLimitMs) life.end();
   }, CHECK_EVERY_MS);
 
+  monitor?.ready(() => braid.checkHealth());
   if (background) report({ ready: true });
   else printBanner(flags, env, url, key, temporal.uiUrl);
 }
