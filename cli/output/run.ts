@@ -33,7 +33,8 @@ export function taskCells(task: TaskRecord, withBar = false): Part[] {
   const notes = [
     ['skipped', 'cancelled'].includes(task.status) && task.status,
     batchNote(task, withBar),
-    task.attempts > 1 && count(task.attempts, 'call'),
+    task.turns && count(task.turns, 'turn'),
+    task.attempts > (task.turns ?? 1) && count(task.attempts, 'attempt'),
     task.reused && 'reused',
     task.undo && (task.undo.status === 'success' ? 'undone' : `undo: ${task.undo.error?.message ?? task.undo.status}`),
     task.status === 'failure' && task.error && !task.batch && rootCause(task.error).message,
