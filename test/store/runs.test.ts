@@ -1,0 +1,121 @@
+import { expect, test } from 'vitest';
+import { TERMINATED } from '../../src/engine/run.js';
+import { range } from '../support/flows.js';
+import { inBothStores } from './both-stores.js';
+import { openingOf, programOf, recordOf } from './rows.js';
+
+const AWKWARD = 'nul \0, lone \ud800, emoji 🧶, quote \', "$1"';
+
+inBothStores(({ open, openShared }) => {
+  test('a run comes back as it was saved, and its first record stands', async () => {
+    const { runs, runList } = await open();
+    const opening = openingOf('a', { request: { input: { text: AWKWARD }, step: 'nul \0' }, startedAt: 1.8e12 + 1 });
+    await Promise.all([runs.open(opening), runs.open(opening)]);
+    const head = await runs.head('a');
+    expect(head).toMatchObject({ status: 'running', generation: 0, started_at: 1.8e12 + 1, completed_at: null });
+    expect([await runs.request('a'), await runs.program(head)]).toEqual([opening.request, opening.program]);
+
+    await runs.close('a', recordOf(2000, { output: AWKWARD, durationMs: 5 }));
+    await runs.close('a', recordOf(3000, { status: 'failed' }));
+    await runs.markEnded('a', 4000, TERMINATED);
+    expect(await runs.record('a')).toMatchObject({ status: 'completed', output: AWKWARD });
+    expect(await runList.get('a')).toMatchObject({ status: 'completed', completed_at: 2005, error: null });
+    expect(await runs.head('no \0 such')).toBeUndefined();
+  });
+
+  test('of two retries of one run, one is refused, and the runs that share its commit are not', async () => {
+    const { runs } = await open();
+    await runs.open(openingOf('a'));
+    const retry = (id) => runs.open(openingOf(id, { request: { origin: 'a' }, earlier: { id: 'a', generation: 0 } }));
+    const outcomes = await Promise.allSettled([retry('b'), retry('c'), runs.open(openingOf('d'))]);
+    expect(outcomes.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled']);
+    expect([(await runs.latest('a')).id, (await runs.latest('a', 1)).id]).toEqual(['b', 'a']);
+  });
+
+  test('pages hold each run once, newest first, also among runs of one millisecond', async () => {
+    const { runs, runList } = await open();
+    const ids = range(1200).map((n) => `run-${String(n).padStart(4, '0')}`);
+    await Promise.all(ids.map((id, n) => runs.open(openingOf(id, { startedAt: 1.8e12 + Math.floor(n / 7) }))));
+    const listed = [];
+    for (let page = []; listed.length === 0 || page.length > 0; listed.push(...page)) {
+      const last = listed.at(-1);
+      const after = last && { startedAt: last.started_at, id: last.id };
+      page = await runList.page({ withChildren: false, limit: 100, after });
+    }
+    expect(listed.map(({ id }) => id)).toEqual(ids.toReversed());
+  });
+
+  test('lists filter, and leave out large values', async () => {
+    const { runs, runList } = await open();
+    await runs.open(openingOf('a', { request: { input: 'x'.repeat(20_000) }, program: programOf('other') }));
+    await runs.open(openingOf('a.child', { request: { conversationId: 'talk', sessionId: 'one' } }));
+    await runs.open(openingOf('b', { record: recordOf(1000) }));
+    const ids = async (filter) => (await runList.page({ limit: 9, withChildren: true, ...filter })).map(({ id }) => id);
+    expect(await ids({ withChildren: false })).toEqual(['b', 'a']);
+    expect(await ids({ status: 'completed' })).toEqual(['b']);
+    for (const workflow of ['other', 'ID-OF-OTHER']) expect(await ids({ workflow })).toEqual(['a']);
+    for (const filter of [{ parentId: 'a' }, { conversationId: 'talk' }, { sessionId: 'one' }])
+      expect(await ids(filter)).toEqual(['a.child']);
+    expect((await runList.page({ workflow: 'other', limit: 1 }))[0].input).toBe('');
+  });
+
+  test('a large value keeps every byte, within its own tree', async () => {
+    const { largeValues } = await open();
+    const bytes = Uint8Array.from(range(70_000)).subarray(3);
+    const [hash, again] = await Promise.all([largeValues.save('a', bytes), largeValues.save('a', bytes)]);
+    expect(again).toBe(hash);
+    expect(Buffer.compare(await largeValues.load('a', hash), bytes)).toBe(0);
+    await expect(largeValues.load('b', hash)).rejects.toThrow('is not in the store');
+  });
+
+  test('a payment counts once against each budget, however often it is saved', async () => {
+    const { spend } = await open();
+    const [outer, inner] = [{ runId: 'a' }, { runId: 'a.child' }];
+    const save = spend.payment([outer, inner], 0.25);
+    await Promise.all([save(), save(), spend.payment([outer], 0.5)()]);
+    expect(await Promise.all([outer, inner, { runId: 'b' }].map((budget) => spend.spent(budget)))).toEqual([
+      0.75, 0.25, 0,
+    ]);
+  });
+
+  test('all who use one idempotency key get one token, and another body is refused', async () => {
+    const both = await openShared(2);
+    const once = (n, body, act = async (token) => token) => both[n % 2].idempotency.once('key', body, act);
+    let first;
+    await expect(once(0, { a: 1, b: 2 }, (token) => Promise.reject(new Error((first = token))))).rejects.toThrow();
+    expect(new Set(await Promise.all(range(8).map((n) => once(n, { b: 2, a: 1 }))))).toEqual(new Set([first]));
+    expect(await once(1, { a: 1, b: 2 }, async () => 'done again')).toBe(first);
+    await expect(once(0, { a: 2 })).rejects.toMatchObject({ code: 'IDEMPOTENCY_KEY_REUSED' });
+  });
+
+  test('one answer to an approval wins, among many processes and a timeout', async () => {
+    const both = await openShared(2);
+    const { runs, waits } = both[0];
+    await runs.open(openingOf('a'));
+    const wait = { id: 'a.ask', runId: 'a', task: 'ask', waiter: 'a', message: 'Ship?' };
+    expect(await waits.poll(wait, { givingUp: false })).toBeNull();
+    expect(await waits.openApprovals({ runId: 'a', limit: 5, offset: 0 })).toMatchObject({
+      total: 1,
+      items: [{ id: 'a.ask', message: 'Ship?', workflow_name: 'flow' }],
+    });
+    const answers = await Promise.all([
+      ...range(6).map((n) => both[n % 2].waits.settle(wait.id, () => ({ n }))),
+      waits.poll(wait, { givingUp: true }),
+    ]);
+    expect(answers).toEqual(answers.map(() => JSON.parse(JSON.stringify(answers[0]))));
+    expect(JSON.parse((await waits.approvalOfTask('a', 'ask')).answer)).toEqual(answers[0]);
+    expect((await waits.openApprovals({ limit: 5, offset: 0 })).total).toBe(0);
+  });
+
+  test('each event goes to one wait, in the order of sending', async () => {
+    const { waits } = await open();
+    const poll = (n) =>
+      waits.poll({ id: `a.${n}`, runId: 'a', task: `t${n}`, waiter: 'a', event: 'go' }, { givingUp: false });
+    for (const n of [0, 1, 1, 2, 3, 4]) await waits.send(`event-${n}`, 'a', { event: 'go' }, n);
+    expect([await poll(0), await poll(0)]).toEqual([{ payload: 0 }, { payload: 0 }]);
+    const taken = await Promise.all([1, 2, 3, 4].map(poll));
+    expect(new Set(taken.map((answer) => answer?.payload))).toEqual(new Set([1, 2, 3, 4]));
+    expect(await poll(5)).toBeNull();
+    expect(await waits.send('late', 'a', { task: 't5' }, null)).toEqual([{ id: 'a.5', waiter: 'a' }]);
+  });
+});
