@@ -1,0 +1,16 @@
+import { createHash } from 'node:crypto';
+
+/** A stream of choices that the seed and the name fix. */
+export function randomOf(seed, name) {
+  let drawn = 0;
+  const next = () => createHash('sha256').update(`${seed} ${name} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
+  return {
+    chance: (share) => next() < share,
+    between: (least, most) => least + next() * (most - least),
+    shuffled: (items) =>
+      items
+        .map((item) => [next(), item])
+        .sort(([a], [b]) => a - b)
+        .map(([, item]) => item),
+  };
+}
