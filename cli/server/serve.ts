@@ -10,7 +10,7 @@ import { LOOPBACK } from '../embedded/ports.js';
 import { say } from '../output/terminal.js';
 import { dataFolder, envOf, portSetting, type Env, type GlobalOptions } from '../settings.js';
 import { printBanner } from './banner.js';
-import { contact, openControl, type Control } from './control.js';
+import { contact, openControl } from './control.js';
 import { DataFolder } from './data-folder.js';
 import { keepTemporal, portOf } from './embedded.js';
 import { Lifetime } from './lifetime.js';
@@ -56,9 +56,9 @@ async function start(flags: ServeOptions, env: Env, log: Log, life: Lifetime): P
   const folder = new DataFolder(dataFolder(flags));
   await holdFolder(folder, !background);
 
-  let control: Control | undefined;
+  let isListed = (): boolean => true;
   const checkFolder = (): void => {
-    if (control && !life.isEnding && !control.isListed()) life.abandon(`${folder.path} was removed`);
+    if (!life.isEnding && !isListed()) life.abandon(`${folder.path} was removed`);
   };
   const options = await braidOptions(env, folder, log);
   const monitor = await openMonitor(env, life);
@@ -92,11 +92,12 @@ async function start(flags: ServeOptions, env: Env, log: Log, life: Lifetime): P
   });
 
   const usage = new Usage(server, hasWorker ? await openWorker(braid, life) : undefined);
-  control = await openControl(folder, { url, key, background, hasWorker, profile }, async (verb, client) => {
+  const control = await openControl(folder, { url, key, background, hasWorker, profile }, async (verb, client) => {
     if (verb === 'use') usage.countUntilClosed('commands', client);
     else if (verb === 'stop' || (background && (await usage.isFree()))) life.end();
     return life.isEnding;
   });
+  isListed = control.isListed;
   life.onEnd(control.close);
   setInterval(() => {
     checkFolder();

@@ -47,7 +47,7 @@ export async function newProject(projectEnv: Env = {}) {
     start,
     braid,
     /** What a command that must succeed prints with `--json`. */
-    async json(args: string[], env?: Env) {
+    json: async (args: string[], env?: Env) => {
       const { code, stdout, stderr } = await braid([...args, '--json'], env);
       if (code !== 0) throw new Error(`braid ${args[0]} exited with ${code}: ${stderr}`);
       return JSON.parse(stdout);
@@ -58,7 +58,7 @@ export async function newProject(projectEnv: Env = {}) {
       return server;
     },
     /** Saves text or bytes as they are, and anything else as YAML. */
-    async write(path: string, content: unknown) {
+    write: async (path: string, content: unknown) => {
       await mkdir(dirname(join(folder, path)), { recursive: true });
       await writeFile(
         join(folder, path),

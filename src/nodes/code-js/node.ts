@@ -8,12 +8,12 @@ export const codeJs: EffectNode = defineNode({
   description: 'Runs JavaScript in QuickJS, with no network, files or timers.',
   input: z.strictObject({
     script: z.string().min(1).describe('Sees `input`. Its last expression, or what it returns, is the result.'),
-    input: z.unknown().optional(),
-    timeout_ms: z.int().min(1).max(300_000).default(5000),
-    memory_mb: z.int().min(1).max(1024).default(128),
+    input: z.unknown().optional().describe('Any value. Pass data here: an expression inside `script` becomes code.'),
+    timeout_ms: z.int().min(1).max(300_000).default(5000).describe('How long the script may run, up to 300,000.'),
+    memory_mb: z.int().min(1).max(1024).default(128).describe('How much memory it may take, up to 1,024.'),
   }),
   output: z.object({
-    result: z.unknown(),
+    result: z.unknown().describe('As JSON, with `undefined` as `null` and a BigInt as a string.'),
     stdout: z.string().optional().describe('What the script wrote with console.log, up to 64 KiB.'),
   }),
   async run({ script, input = null, timeout_ms, memory_mb }, { signal }) {

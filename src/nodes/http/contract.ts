@@ -14,7 +14,8 @@ export const httpInput = z.strictObject({
   url: z.string().min(1).describe('An http or https URL.'),
   method: z
     .preprocess((value) => (typeof value === 'string' ? value.toUpperCase() : value), z.enum(METHODS))
-    .default('GET'),
+    .prefault('GET')
+    .describe('In any letter case.'),
   headers: z.record(z.string(), scalar).optional().describe('A header that is null is not sent.'),
   query: z
     .record(z.string(), z.union([scalar, z.array(scalar)]))
@@ -28,12 +29,15 @@ export const httpInput = z.strictObject({
     .union([status, z.array(status).min(1)])
     .optional()
     .describe('The statuses that count as success, such as [2xx, 404]. Default: 2xx.'),
-  follow_redirects: z.boolean().default(true),
+  follow_redirects: z
+    .boolean()
+    .default(true)
+    .describe('Up to 10. No header that may be a credential follows to another origin.'),
   parse_body: z.boolean().default(true).describe('When false, a JSON response stays text.'),
 });
 
 export const httpOutput = z.object({
-  status_code: z.int(),
+  status_code: z.int().describe('Of the last response. It is given even when it fails the task.'),
   headers: z.record(z.string(), z.string()).describe('With names in lower case.'),
   body: json.describe('Parsed when its content type is JSON, else text.'),
 });
