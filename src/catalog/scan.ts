@@ -7,10 +7,13 @@ const MOST = { folders: 2000, entries: 100_000, files: 10_000 };
 
 const TASKS = /^\uFEFF?\{?tasks\s*:(?!\s*- )|["']tasks["']\s*:\s*\{|[{,]\s?tasks: ?\{/m;
 const TASK_KEY = /\b(uses?|with)["']?\s*:/;
+/** Such as the one that `braid init` writes, which describes tasks and so looks like them. */
+const JSON_SCHEMA = /^\s*\{\s*"\$schema"\s*:\s*"https?:\/\/json-schema\.org\//;
 const CHENGOS_NODE = /"(nodeType|node_type|type)"\s*:\s*"(chat|ai|agent|io|utils|tools)\//;
 
 /** Tells workflows, broken ones included, from the other YAML and JSON in a project, without parsing any. */
 export function looksLikeWorkflow(text: string): boolean {
+  if (JSON_SCHEMA.test(text)) return false;
   return (TASKS.test(text) && TASK_KEY.test(text)) || (text.includes('"nodes"') && CHENGOS_NODE.test(text));
 }
 
