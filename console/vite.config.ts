@@ -6,8 +6,8 @@ export default defineConfig({
   build: {
     outDir: '../dist/console',
     emptyOutDir: true,
-    // The first versions with `light-dark()` and `Intl.DurationFormat`.
-    target: ['chrome129', 'firefox136', 'safari17.5'],
+    // The first versions with all the CSS that the console uses, such as `light-dark()`.
+    target: ['chrome123', 'firefox128', 'safari17.5'],
     modulePreload: false,
     chunkSizeWarningLimit: 600,
     // Fixed names, since the server writes the approval page itself and links the stylesheet.

@@ -87,7 +87,7 @@ export function Graph({
           nodeTypes={NODE_TYPES}
           edgeTypes={EDGE_TYPES}
           fitView={fits}
-          fitViewOptions={{ maxZoom: 1, padding: { x: '56px', y: `${MARGIN}px` } }}
+          fitViewOptions={{ minZoom: 0.6, maxZoom: 1, padding: { x: '56px', y: `${MARGIN}px` } }}
           defaultViewport={{ x: 2 * MARGIN, y: 2 * MARGIN - start.y * 0.8, zoom: 0.8 }}
           minZoom={0.1}
           maxZoom={1.5}

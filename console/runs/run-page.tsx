@@ -65,7 +65,7 @@ function Tasks({ run, progress }: { run: Run; progress: Resource<Progress> }): R
 export function RunPage({ id }: { id: string }): ReactNode {
   const progress = useProgress(id);
   const { status = 'running', tasks = [] } = progress.data ?? {};
-  // While no worker answers, the stream is silent, so it cannot be the only source of the run.
+  // Read again when the stream says that the run has ended.
   const resource = useResource<Run>(pathOf(['runs', id]), { version: status });
   const { data: shown } = resource;
   const above = (

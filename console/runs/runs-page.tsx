@@ -18,7 +18,7 @@ const COLUMNS: Column<Run>[] = [
     cell: ({ id, workflow, step, retry_of }) => (
       <>
         <a href={linkTo(['runs', id])}>{cut(workflow.name, 60)}</a>
-        <span className="muted"> {step ? cut(step, 40) : retry_of && 'retry'}</span>
+        {(step ?? retry_of) && <span className="muted"> · {cut(step ?? 'retry', 40)}</span>}
       </>
     ),
   },

@@ -63,6 +63,7 @@ export function TaskPanel({ run, task }: Props): ReactNode {
             Undo: undo && <Status is={undo.status} />,
             Started: <Time at={task.started_at} />,
             Time: <Elapsed of={task} />,
+            Turns: task.turns,
             Attempts: task.attempts,
             Cost: usd(task.cost_usd),
           }}
@@ -81,7 +82,7 @@ export function TaskPanel({ run, task }: Props): ReactNode {
         </>
       ) : (
         <div className="padded stack">
-          <Failure error={task.error} runId={run.id} />
+          {task.error?.message !== run.error?.message && <Failure error={task.error} runId={run.id} />}
           <TaskValues run={run} task={task} />
         </div>
       )}

@@ -1,5 +1,4 @@
 const numbers = new Intl.NumberFormat('en');
-const spans = new Intl.DurationFormat('en', { style: 'narrow' });
 const fractions = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD', maximumSignificantDigits: 2 });
 const cents = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD' });
 
@@ -14,13 +13,14 @@ export function span(ms: number): string {
   if (ms < 10_000) return `${(ms / 1000).toFixed(1)}s`;
   const total = Math.round(ms / 1000);
   const units = Object.entries({
-    days: Math.floor(total / 86_400),
-    hours: Math.floor(total / 3600) % 24,
-    minutes: Math.floor(total / 60) % 60,
-    seconds: total % 60,
+    d: Math.floor(total / 86_400),
+    h: Math.floor(total / 3600) % 24,
+    m: Math.floor(total / 60) % 60,
+    s: total % 60,
   });
   const largest = units.findIndex(([, amount]) => amount > 0);
-  return spans.format(Object.fromEntries(units.slice(largest, largest + 2)));
+  const shown = units.slice(largest, largest + 2).filter(([, amount]) => amount > 0);
+  return shown.map(([unit, amount]) => `${amount}${unit}`).join(' ');
 }
 
 export function cut(text: string, length: number): string {

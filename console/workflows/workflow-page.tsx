@@ -52,7 +52,7 @@ export function WorkflowPage({ id }: { id: string }): ReactNode {
             <Outline key={version} graph={graph} />
             <div className="columns">
               <StartForm workflow={target} inputs={inputs} />
-              <div className="card padded">
+              <div className="card padded source">
                 <Value title="Source" value={source} />
               </div>
             </div>
