@@ -1,14 +1,9 @@
 import { Controller, Get, Inject } from '@nestjs/common';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { Braid } from '../src/client/braid.js';
 import { workflowFileSchema } from '../src/definition/file-schema.js';
 import type { JsonObject } from '../src/definition/json.js';
 import { Operation } from './http/operation.js';
-import { storeUnavailable } from './http/problems.js';
-
-/** Longer than Temporal's own deadline, so only a frozen database reaches it. */
-const HEALTH_DEADLINE_MS = 6000;
 
 const health = z.object({ status: z.literal('ok') }).meta({ id: 'Health' });
 
@@ -22,10 +17,7 @@ export class ServiceController {
   @Get('health')
   @Operation({ id: 'checkHealth', summary: 'Check that runs can start', returns: health })
   async health(): Promise<z.output<typeof health>> {
-    const tooSlow = sleep(HEALTH_DEADLINE_MS, undefined, { ref: false }).then(() => {
-      throw storeUnavailable('no reply in time');
-    });
-    await Promise.race([this.braid.checkHealth(), tooSlow]);
+    await this.braid.checkHealth();
     return { status: 'ok' };
   }
 

@@ -47,10 +47,6 @@ const STORE_DOWN_CODE =
 /** What `pg` throws with no code. */
 const STORE_DOWN_MESSAGE = /^(Connection terminated|timeout exceeded when trying to connect)|is not queryable$/;
 
-export function storeUnavailable(why: string): BraidError {
-  return new BraidError('STORE_UNAVAILABLE', `The database did not answer (${why}).`, { kind: 'unavailable' });
-}
-
 export function sendProblem(reply: FastifyReply, facts: Facts): void {
   if (facts.status === 503) reply.header('retry-after', '1');
   const problem = { type: 'about:blank', title: STATUS_CODES[facts.status], ...facts };
@@ -66,7 +62,11 @@ export function factsOf(error: unknown): Facts | undefined {
   }
   const { code = '', statusCode } = error as { code?: string; statusCode?: number };
   if (statusCode === undefined && (STORE_DOWN_CODE.test(code) || STORE_DOWN_MESSAGE.test(messageOf(error)))) {
-    return factsOf(storeUnavailable(code || messageOf(error)));
+    return {
+      status: 503,
+      code: 'STORE_UNAVAILABLE',
+      detail: `The database did not answer (${code || messageOf(error)}).`,
+    };
   }
   // What Nest and Fastify refuse by themselves, such as an unknown route or a malformed URL.
   const status = error instanceof HttpException ? error.getStatus() : statusCode;
