@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { Catalog } from '../catalog/catalog.js';
 import type { NodeContract } from '../definition/contract.js';
+import { BraidError } from '../definition/errors.js';
 import type { EffectNode, Log } from '../engine/effect.js';
 import type { View } from '../engine/views.js';
 import { effectNodes, nodeContracts } from '../nodes/effects.js';
@@ -10,6 +11,7 @@ import { Approvals } from './approvals.js';
 import { Batches } from './batches.js';
 import { Callbacks } from './callbacks.js';
 import type { Core } from './core.js';
+import { withinDeadline } from './deadline.js';
 import { Events } from './events.js';
 import { Inspector } from './inspector.js';
 import { Launcher, type RunPlan } from './launcher.js';
@@ -20,6 +22,8 @@ import { Runs, type Starting } from './runs.js';
 import type { Run } from './shapes.js';
 import { TemporalLink } from './temporal.js';
 import { Tools } from './tools.js';
+
+const HEALTH_DEADLINE_MS = 6000;
 
 const ignore = (): void => undefined;
 const SILENT: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
@@ -101,7 +105,9 @@ export class Braid {
   /** Resolves if runs can start: the store and Temporal's namespace both answer. */
   async checkHealth(): Promise<void> {
     const { store, temporal } = this.core;
-    await sql`select 1`.execute(store.database.db);
+    const silent = (): Error =>
+      new BraidError('STORE_UNAVAILABLE', 'The database did not answer in time.', { kind: 'unavailable' });
+    await withinDeadline(sql`select 1`.execute(store.database.db), HEALTH_DEADLINE_MS, silent);
     await temporal.call((client) => client.workflowService.describeNamespace({ namespace: temporal.namespace }));
   }
 

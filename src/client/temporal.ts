@@ -1,7 +1,9 @@
 import {
   Client,
   Connection,
+  defaultGrpcRetryOptions,
   isGrpcServiceError,
+  makeGrpcRetryInterceptor,
   WorkflowExecutionAlreadyStartedError,
   WorkflowNotFoundError,
   type ConnectionLike,
@@ -12,6 +14,7 @@ import { BraidError, messageOf } from '../definition/errors.js';
 import type { Json } from '../definition/json.js';
 import type { RunStart } from '../engine/run.js';
 import { launchOf, wakeSignal } from '../temporal/protocol.js';
+import { withinDeadline } from './deadline.js';
 import type { TemporalOptions } from './options.js';
 
 /** A server that is connected but busy gets longer than one that is gone. */
@@ -53,8 +56,16 @@ export class TemporalLink {
     const { address, apiKey, tls } = options;
     // By default gRPC waits up to two minutes before it tries a server that has come back.
     const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 200, 'grpc.max_reconnect_backoff_ms': 1000 };
+    // The SDK sleeps out a pause between retries even past the deadline, so its pauses of 5 seconds are cut to one.
+    const interceptors = [
+      makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxIntervalMs: () => 1000, maxAttempts: 25 })),
+    ];
     try {
-      return new TemporalLink(await Connection.connect({ address, apiKey, tls, channelArgs }), options, dataConverter);
+      return new TemporalLink(
+        await Connection.connect({ address, apiKey, tls, channelArgs, interceptors }),
+        options,
+        dataConverter,
+      );
     } catch (error) {
       throw unreachable(address, messageOf(error));
     }
@@ -93,10 +104,10 @@ export class TemporalLink {
     } as const;
     try {
       // Saving a large input counts against the deadline too.
-      await this.call(
-        (client) => (eager ?? client).workflow.start(type, settings),
-        this.deadlineMs() + inputBytes / 2000,
-      );
+      const deadlineMs = this.deadlineMs() + inputBytes / 2000;
+      const started = this.call((client) => (eager ?? client).workflow.start(type, settings), deadlineMs);
+      // A server that freezes still looks connected.
+      await withinDeadline(started, deadlineMs, () => unreachable(this.options.address, 'no reply in time'));
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     }
