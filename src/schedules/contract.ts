@@ -109,11 +109,11 @@ export const scheduleToolInput = z.object({
 });
 
 export const scheduleToolOutput = z.object({
-  status: z.enum(['ok', 'not_found', 'error', 'llm_config']),
+  status: z.enum(['ok', 'not_found', 'error', 'llm_config']).describe('How the action ended.'),
   data: z.unknown().describe('A schedule, a list of them, or an execution.'),
   count: z.int().nullable().describe('How many are in data.'),
   total: z.int().nullable().describe('How many there are on all pages.'),
-  error: z.string().nullable(),
+  error: z.string().nullable().describe('What was wrong, and how to mend it.'),
 });
 
 export function refusedOutput(error: string): { status: 'error'; data: null; count: null; total: null; error: string } {

@@ -1,22 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { afterEach, beforeEach, expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { conclude, advanceLane, serveDue } from '../../src/schedules/ledger.js';
 import { laneOf } from '../../src/schedules/record.js';
 import { applyChange } from '../../src/schedules/settings.js';
 import * as transitions from '../../src/schedules/transitions.js';
-import { openStore } from '../../src/store/store.js';
+import { inBothStores } from '../store/both-stores.js';
 import { EACH_SECOND } from './fixtures.js';
 
 const START = Date.UTC(2030, 0);
 const YEAR = 365 * 86_400_000;
 
-let opened;
 let store;
-beforeEach(async () => {
-  opened = await openStore(':memory:');
-  store = opened.schedules;
-});
-afterEach(() => opened.close());
 
 function create(fields, workspace?) {
   const workflow = workspace ? undefined : { id: 'id', name: 'name' };
@@ -46,63 +40,106 @@ async function entries({ id }) {
     ]);
 }
 
-test('a year of downtime costs a schedule that fires each second one late execution and one entry', async () => {
-  const schedule = await create({});
-  await fire(schedule, YEAR + 500);
-  await fire(schedule, YEAR + 600);
-  expect(await entries(schedule)).toEqual([
-    ['missed', 0, YEAR - 1000],
-    ['running', YEAR],
-  ]);
-});
+inBothStores((stores) => {
+  beforeEach(async () => void (store = (await stores.open()).schedules));
 
-test.each(['skip', 'parallel'])(
-  'catch_up all takes a backlog one time after another, with overlap %s',
-  async (overlap) => {
-    const schedule = await create({ catch_up: 'all', overlap });
-    await fire(schedule, YEAR);
-    await finish(schedule);
-    await fire(schedule, YEAR + 1000);
+  test('a year of downtime costs a schedule that fires each second one late execution and one entry', async () => {
+    const schedule = await create({});
+    await fire(schedule, YEAR + 500);
+    await fire(schedule, YEAR + 600);
     expect(await entries(schedule)).toEqual([
-      ['completed', 0],
-      ['running', 1000],
-      ['queued', 2000, YEAR],
-      [overlap === 'skip' ? 'queued' : 'running', YEAR + 1000],
+      ['missed', 0, YEAR - 1000],
+      ['running', YEAR],
     ]);
-  },
-);
+  });
 
-test('turns of one workspace count as busy across its schedules, and not across workspaces', async () => {
-  const turn = (agent_on_busy, workspace = 'here') => create({ agent_prompt: 'look', agent_on_busy }, workspace);
-  const schedules = [
-    await turn(),
-    await turn('skip'),
-    await turn('queue'),
-    await turn('skip', 'there'),
-    await turn('parallel'),
-  ];
-  for (const schedule of schedules) await fire(schedule, 0);
-  const states = async () => Promise.all(schedules.map(async (schedule) => (await entries(schedule))[0][0]));
-  expect(await states()).toEqual(['running', 'skipped', 'queued', 'running', 'running']);
-  await finish(schedules[0]);
-  await finish(schedules[4]);
-  expect(await states()).toEqual(['completed', 'skipped', 'running', 'running', 'completed']);
-});
+  test.each(['skip', 'parallel'])(
+    'catch_up all takes a backlog one time after another, with overlap %s',
+    async (overlap) => {
+      const schedule = await create({ catch_up: 'all', overlap });
+      await fire(schedule, YEAR);
+      await finish(schedule);
+      await fire(schedule, YEAR + 1000);
+      expect(await entries(schedule)).toEqual([
+        ['completed', 0],
+        ['running', 1000],
+        ['queued', 2000, YEAR],
+        [overlap === 'skip' ? 'queued' : 'running', YEAR + 1000],
+      ]);
+    },
+  );
 
-test("only a run in a turn's own workspace can change its prompt", async () => {
-  const { settings } = await create({ agent_prompt: 'look', agent_unattended: 'wait' }, 'here');
-  const change = (fields, workspace?) => applyChange({ fields, workspace, now: START }, settings).target;
-  expect(change({ label: 'new' })).toEqual({ workspace: 'here', prompt: 'look', unattended: 'wait' });
-  expect(change({ agent_prompt: 'new' }, 'here')).toMatchObject({ prompt: 'new', unattended: 'wait' });
-  expect(() => change({ agent_prompt: 'new' }, 'there')).toThrow(/client-local/);
-  expect(() => change({ agent_prompt: 'new' })).toThrow(/client-local/);
-});
+  test('turns of one workspace count as busy across its schedules, and not across workspaces', async () => {
+    const turn = (agent_on_busy, workspace = 'here') => create({ agent_prompt: 'look', agent_on_busy }, workspace);
+    const schedules = [
+      await turn(),
+      await turn('skip'),
+      await turn('queue'),
+      await turn('skip', 'there'),
+      await turn('parallel'),
+    ];
+    for (const schedule of schedules) await fire(schedule, 0);
+    const states = async () => Promise.all(schedules.map(async (schedule) => (await entries(schedule))[0][0]));
+    expect(await states()).toEqual(['running', 'skipped', 'queued', 'running', 'running']);
+    await finish(schedules[0]);
+    await finish(schedules[4]);
+    expect(await states()).toEqual(['completed', 'skipped', 'running', 'running', 'completed']);
+  });
 
-test('the ledger keeps 1,000 skips, and they never push out the last result', async () => {
-  const schedule = await create({});
-  await fire(schedule, 0);
-  await finish(schedule);
-  for (let second = 1; second <= 1010; second++) await fire(schedule, second * 1000);
-  expect((await store.executions.page(schedule.id, 1, 0)).total).toBe(1002);
-  expect(await store.executions.newestFinished(schedule.id)).toMatchObject({ scheduledAt: START });
+  test("only a run in a turn's own workspace can change its prompt", async () => {
+    const { settings } = await create({ agent_prompt: 'look', agent_unattended: 'wait' }, 'here');
+    const change = (fields, workspace?) => applyChange({ fields, workspace, now: START }, settings).target;
+    expect(change({ label: 'new' })).toEqual({ workspace: 'here', prompt: 'look', unattended: 'wait' });
+    expect(change({ agent_prompt: 'new' }, 'here')).toMatchObject({ prompt: 'new', unattended: 'wait' });
+    expect(() => change({ agent_prompt: 'new' }, 'there')).toThrow(/client-local/);
+    expect(() => change({ agent_prompt: 'new' })).toThrow(/client-local/);
+  });
+
+  test('the ledger keeps 1,000 skips, and they never push out the last result', async () => {
+    const schedule = await create({});
+    await fire(schedule, 0);
+    await finish(schedule);
+    await fire(schedule, 1000);
+    const skip = {
+      scheduleId: schedule.id,
+      lane: laneOf(schedule),
+      state: 'skipped',
+      cause: 'schedule',
+      scheduledAt: START + 1000,
+    };
+    await store.locked(async (locked) => {
+      for (let count = 0; count < 1010; count++) await locked.executions.add(skip);
+    });
+    await fire(schedule, 2000);
+    expect((await store.executions.page(schedule.id, 1, 0)).total).toBe(1002);
+    expect(await store.executions.newestFinished(schedule.id)).toMatchObject({ scheduledAt: START });
+  });
+
+  test('changes from several processes at once get different ids, and lose no field', async () => {
+    const shared = (await stores.openShared(4)).map(({ schedules }) => schedules);
+    [store] = shared;
+    const created = await Promise.all([create({}), create({}), create({ label: 'a\0b' })]);
+    expect(new Set(created.map(({ id }) => id)).size).toBe(3);
+    const { id } = created[2];
+    const changes = [{ priority: 2 }, { max_retries: 9 }, { overlap: 'queue' }, { task_text: 'text' }];
+    await Promise.all(
+      changes.map((fields, index) =>
+        shared[index].locked(async (locked) =>
+          transitions.update(locked, await locked.find({ id }), { fields, now: START }),
+        ),
+      ),
+    );
+    expect((await store.find({ id })).settings).toMatchObject({
+      label: 'a\0b',
+      priority: 2,
+      maxRetries: 9,
+      overlap: 'queue',
+      target: { taskText: 'text' },
+    });
+    await fire(created[0], 0);
+    const totals = await Promise.all(
+      ['pending', 'running', 'paused'].map((status) => store.page({ status, workflowId: 'id' }, 1, 0)),
+    );
+    expect(totals.map(({ total }) => total)).toEqual([2, 1, 0]);
+  });
 });
