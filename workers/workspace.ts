@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { NativeConnection, Worker } from '@temporalio/worker';
+import type { TemporalOptions } from '../src/client/options.js';
+import { dataConverterOver, type LargeValues } from '../src/client/payloads.js';
+import type { Approval } from '../src/client/shapes.js';
+import { BraidError, messageOf } from '../src/definition/errors.js';
+import type { Log } from '../src/engine/effect.js';
+import type { EffectCall, Outcome } from '../src/engine/host.js';
+import { Secrets } from '../src/engine/secrets.js';
+import { workspaceQueue } from '../src/temporal/protocol.js';
+import { effectTypeOf, runCommand } from '../src/workspaces/contract.js';
+import { localEffects, type LocalSetup } from '../src/workspaces/local/effects.js';
+import { effectActivities } from './effect-activities.js';
+import { EffectRunner } from './effects.js';
+import { installRuntime } from './runtime.js';
+
+const OUTAGE_PAUSE_MS = 500;
+const VALUE_PATIENCE_MS = 60_000;
+
+/** Braid's API, under `/api/v1`. A failure that waiting may cure is a `BraidError` of the kind `unavailable`. */
+export interface WorkspaceApi {
+  get<Answer>(path: string): Promise<Answer>;
+  post<Answer>(path: string, body: unknown): Promise<Answer>;
+}
+
+export interface WorkspaceSetup extends Pick<LocalSetup, 'folder' | 'allowList' | 'env'> {
+  temporal: TemporalOptions;
+  api: WorkspaceApi;
+  log: Log;
+}
+
+export interface WorkspaceWorker {
+  /** Settles when the worker has ended; rejects if that was not asked for. */
+  stopped: Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** A command that has run is not run again, so its result must outlast a restart of the API. */
+async function patiently<Answer>(request: () => Promise<Answer>, signal: AbortSignal): Promise<Answer> {
+  for (;;) {
+    try {
+      return await request();
+    } catch (error) {
+      if (!(error instanceof BraidError) || error.kind !== 'unavailable' || signal.aborted) throw error;
+      await sleep(OUTAGE_PAUSE_MS);
+    }
+  }
+}
+
+function valuesOver(api: WorkspaceApi): LargeValues {
+  const routeOf = (...parts: string[]): string => `/workspaces/values/${parts.map(encodeURIComponent).join('/')}`;
+  const limit = (): AbortSignal => AbortSignal.timeout(VALUE_PATIENCE_MS);
+  return {
+    async save(tree, bytes) {
+      const body = { base64: Buffer.from(bytes).toString('base64') };
+      return (await patiently(() => api.post<{ hash: string }>(routeOf(tree), body), limit())).hash;
+    },
+    async load(tree, hash) {
+      const { base64 } = await patiently(() => api.get<{ base64: string }>(routeOf(tree, hash)), limit());
+      return Buffer.from(base64, 'base64');
+    },
+  };
+}
+
+function activitiesOf({ folder, allowList, env, api, log }: WorkspaceSetup): object {
+  const secrets = new Secrets(env);
+  const approval = (id: string, signal: AbortSignal): Promise<Approval> =>
+    patiently(() => api.get<Approval>(`/approvals/${encodeURIComponent(id)}`), signal);
+  const nodes = localEffects({ folder, allowList, env, secrets, approval });
+  const activities = effectActivities(new EffectRunner({ nodes, secrets, log }), nodes);
+  const command = effectTypeOf(runCommand);
+  const run = activities[command] as (call: EffectCall) => Promise<Outcome>;
+  return { ...activities, [command]: (call: EffectCall) => run({ ...call, once: true }) };
+}
+
+/** Serves one folder, on a task queue of its own, until it is stopped. It runs no workflow code and has no database. */
+export async function startWorkspaceWorker(setup: WorkspaceSetup): Promise<WorkspaceWorker> {
+  const { address, apiKey, tls, namespace } = setup.temporal;
+  installRuntime(setup.log);
+  const connection = await NativeConnection.connect({ address, apiKey, tls }).catch((error: unknown) => {
+    const message = `Temporal at ${address} did not answer (${messageOf(error)}). Set TEMPORAL_ADDRESS to reach it from here.`;
+    throw new BraidError('TEMPORAL_UNAVAILABLE', message, { kind: 'unavailable' });
+  });
+  const worker = await Worker.create({
+    connection,
+    namespace,
+    taskQueue: workspaceQueue(setup.folder.id),
+    dataConverter: dataConverterOver(valuesOver(setup.api)),
+    activities: activitiesOf(setup),
+    // A cancellation arrives only with a heartbeat.
+    maxHeartbeatThrottleInterval: '1s',
+    shutdownGraceTime: '10s',
+  });
+  const stopped = worker.run().finally(() => connection.close());
+  return {
+    stopped,
+    stop() {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return stopped;
+    },
+  };
+}
