@@ -34,7 +34,7 @@ export function answerOf({ output, error, uncertain }: Outcome, tool?: Tool): An
   const told = isOwnReport
     ? { ...warning, ...output }
     : { error: { code, message }, ...warning, ...(output && { output }) };
-  return { text: clipped(told), isError: true, error: message };
+  return { text: clipped(told), isError: !isOwnReport, error: message };
 }
 
 function toolNamed({ tools }: NodeContext, name: string): Tool {

@@ -12,7 +12,10 @@ const SCHEDULE = 'tools/schedule';
 const BATCH = 'tools/batch_subflow';
 
 const CALL_INTERNALS = ['call_stack', 'conversation_id', 'agent_context'];
+const APPROVAL_RULES = ['unattended', 'approval_timeout_seconds'];
 const INTERNAL_PORTS: Record<string, string[]> = {
+  'workspace/write_file': APPROVAL_RULES,
+  'workspace/run_command': APPROVAL_RULES,
   'tools/subflow': CALL_INTERNALS,
   [BATCH]: CALL_INTERNALS,
   [SCHEDULE]: ['mode'],
