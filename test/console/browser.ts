@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { chromium, type Browser, type Locator, type Page } from 'playwright-core';
+import { afterAll, beforeAll, expect, type TestContext } from 'vitest';
+
+export const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
+
+const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+const QUIET = [
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  '--disable-quic',
+  '--no-first-run',
+];
+
+function findChromium() {
+  const folders = (process.env.PATH ?? '').split(delimiter);
+  const found = NAMES.flatMap((name) => folders.map((folder) => join(folder, name))).find((path) => existsSync(path));
+  if (!found) throw new Error(`The console's tests need one of these on PATH: ${NAMES.join(', ')}.`);
+  return found;
+}
+
+/**
+ * One Chromium for a file. `open` gives a test a profile of its own, and fails that test if a page throws, breaks its
+ * Content-Security-Policy or asks another origin for anything.
+ */
+export function useBrowser() {
+  let browser: Browser;
+  beforeAll(async () => {
+    browser = await chromium.launch({ executablePath: findChromium(), args: QUIET });
+  });
+  afterAll(() => browser?.close());
+
+  return async function open({ onTestFinished }: TestContext, url: string, options = {}) {
+    const page = await browser.newPage(options);
+    page.setDefaultTimeout(60_000);
+    const faults: string[] = [];
+    const urls: string[] = [];
+    page.on('pageerror', (error) => faults.push(error.message));
+    page.on('console', (line) => /Content.Security.Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
+    page.on('request', (request) => urls.push(request.url()));
+    onTestFinished(async () => {
+      await page.context().close();
+      expect(faults).toEqual([]);
+      expect(urls.filter((asked) => new URL(asked).origin !== new URL(url).origin)).toEqual([]);
+    });
+    await page.goto(url);
+    return { page, urls };
+  };
+}
+
+export const button = (within: Page | Locator, name: string) => within.getByRole('button', { name, exact: true });
+export const link = (within: Page | Locator, name: string) => within.getByRole('link', { name, exact: true });
+export const textOf = (locator: Locator) => expect.poll(async () => (await locator.allTextContents()).join('\n'));
+
+/** Presses a button, and then the same one in the question that it asks. */
+export async function confirm(page: Page, name: string) {
+  await button(page, name).click();
+  await button(page.getByRole('dialog'), name).click();
+}

@@ -1,0 +1,256 @@
+import { cp, readFile } from 'node:fs/promises';
+import { describe, expect, test } from 'vitest';
+import { createShop } from '../../examples/order-fulfilment/shop.js';
+import { API_KEY, useApi } from '../support/api.js';
+import { batch, delay, fail, gate, range, set, subflow, x } from '../support/flows.js';
+import { approvalOf, ask } from './approvals.js';
+import { button, confirm, link, MARKUP, textOf, useBrowser } from './browser.js';
+
+const api = useApi();
+const open = useBrowser();
+
+async function signedIn(context, route = 'runs') {
+  const { page } = await open(context, `${api.url}/#key=${API_KEY}`);
+  await page.goto(`${api.url}/#/${route}`);
+  return page;
+}
+
+const statusOf = (page) => textOf(page.locator('.heading .status'));
+
+async function register(definition) {
+  await api.post('/workflows', definition);
+  return definition.name;
+}
+
+describe('runs', () => {
+  test('the order example is followed live, and its failed item is opened and retried', async (context) => {
+    await cp('examples/order-fulfilment', api.folder, { recursive: true });
+    await api.braid.workflows.sync();
+    const { books, handle } = createShop(4);
+    const carrier = gate();
+    let isDeclined = true;
+    const shop = await api.serve(async (request) => {
+      const { path, body } = request;
+      if (path === '/shipments' && body.order === 4) await carrier.opened;
+      const declined = isDeclined && path === '/charges' && body.order === 3;
+      return handle(declined ? { ...request, body: { ...body, card: 'card_expired' } } : request);
+    });
+
+    const page = await signedIn(context, 'workflows');
+    await link(page, 'fulfil-orders').click();
+    await page.getByLabel('shop').fill(shop.url);
+    await button(page, 'Start run').click();
+
+    const progress = page.getByRole('region', { name: 'Batch' });
+    await textOf(progress).toContain('3 of 4');
+    for (const card of ['orders: success', 'fulfil: running', 'alert: pending']) await button(page, card).waitFor();
+    await page.getByLabel('Concurrency').fill('7');
+    await button(page, 'Set').click();
+    const parent = page.url().split('/').at(-1);
+    await expect.poll(async () => (await api.get(`/runs/${parent}/tasks/fulfil/batch`)).body.max_concurrency).toBe(7);
+
+    carrier.open();
+    await button(page, 'report: success').waitFor();
+    await statusOf(page).toBe('completed');
+    await textOf(page.getByRole('figure', { name: 'Run output' })).toContain('"shipped": 3');
+    await textOf(progress.locator('tbody tr')).toMatch(/^[^\n]*order 3 was declined[^\n]*$/);
+
+    await progress.getByRole('link').click();
+    await statusOf(page).toBe('failed');
+    await button(page, 'reserve: undone').waitFor();
+    await textOf(page.getByRole('figure', { name: 'Output', exact: true })).toContain('"status_code": 402');
+    expect(await link(page, 'Parent run').getAttribute('href')).toBe(`#/runs/${parent}`);
+
+    isDeclined = false;
+    await confirm(page, 'Retry');
+    await statusOf(page).toBe('completed');
+    expect(books.shipped.toSorted()).toEqual([1, 2, 3, 4]);
+    const retry = page.url();
+    await link(page, 'Earlier run').click();
+    await link(page, 'Open the retry').click();
+    expect(page.url()).toBe(retry);
+  });
+
+  test('a run is cancelled by keyboard, and only once that is confirmed', async (context) => {
+    const run = await api.start({ tasks: { nap: subflow(await api.write({ tasks: { wait: delay('1h') } })) } });
+    const page = await signedIn(context, `runs/${run.id}`);
+    await button(page, 'nap: running').press('Enter');
+    await link(page, 'Open the child run').press('Enter');
+    await button(page, 'wait: running').waitFor();
+    await link(page, 'Parent run').press('Enter');
+    await button(page, 'nap: running').waitFor();
+
+    const posts = [];
+    page.on('request', (request) => request.method() === 'POST' && posts.push(request.url()));
+    for (const keys of [['Escape'], ['Enter'], ['Tab', 'Enter']]) {
+      expect(posts).toEqual([]);
+      await button(page, 'Cancel run').press('Enter');
+      for (const key of keys) await page.keyboard.press(key);
+    }
+    await statusOf(page).toBe('cancelled');
+    expect(posts).toHaveLength(1);
+  });
+
+  test('items and runs are paged and filtered', async (context) => {
+    const name = await register({
+      name: 'counted',
+      express: true,
+      tasks: { check: fail('no', { when: x('inputs.value == 27') }) },
+    });
+    const run = await api.run({ tasks: { each: batch({ workflow_path: name, items: range(30) }) } });
+    const page = await signedIn(context, `runs/${run.id}`);
+    const items = page.locator('tbody td:first-child');
+    await textOf(items).toBe('#27');
+    await button(page, 'succeeded 29').click();
+    await button(page, 'Next').click();
+    await textOf(items).toBe('#25\n#26\n#28\n#29');
+
+    await link(page, 'Child runs').click();
+    await button(page, 'Older').click();
+    await expect.poll(() => items.count()).toBe(5);
+    await page.getByLabel('Status').selectOption('failed');
+    await textOf(items).toBe('failed');
+    await page.getByLabel('Workflow').fill('another');
+    await page.keyboard.press('Enter');
+    await page.getByText('No run matches').waitFor();
+  });
+
+  test('a large graph draws only what is in view, and any task can be reached', async (context) => {
+    const tasks = Object.fromEntries(range(300).map((n) => [`t${n}`, set({ n }, n > 0 && { after: [`t${n - 1}`] })]));
+    const run = await api.run({ express: true, tasks });
+    const page = await signedIn(context, `runs/${run.id}`);
+    await button(page, 't0: success').waitFor();
+    await expect.poll(() => page.locator('button.task').count()).toBeLessThan(20);
+    await page.getByLabel('Go to a task').selectOption('t299');
+    await button(page, 't299: success').waitFor();
+    await textOf(page.getByRole('figure', { name: 'Output', exact: true })).toContain('"n": 299');
+  });
+
+  test('a huge value is cut, and can be downloaded whole', async (context) => {
+    const input = { rows: range(100_000) };
+    const run = await api.run({ tasks: { only: set() } }, input);
+    const page = await signedIn(context, `runs/${run.id}`);
+    const shown = await page.getByRole('figure', { name: 'Run input' }).locator('pre').textContent();
+    expect(shown).toBe(`${JSON.stringify(input, null, 2).slice(0, 10_000)}…`);
+    const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Download all').click()]);
+    expect(JSON.parse(await readFile(await download.path(), 'utf8'))).toEqual(input);
+  });
+
+  test('an outage is shown, and the page catches up after it', async (context) => {
+    const run = await api.start({ tasks: { ask: ask('Go on after the outage?') } });
+    const approval = await approvalOf(api, run);
+    const page = await signedIn(context, 'runs/no-such-run');
+    await textOf(page.getByRole('alert')).toContain('no-such-run');
+    await page.context().setOffline(true);
+    await page.goto(`${api.url}/#/runs/${run.id}`);
+    await textOf(page.getByRole('alert')).toContain('Braid does not answer');
+    await page.context().setOffline(false);
+    await button(page, 'ask: running').waitFor();
+    await api.post(`/approvals/${approval.id}`, { approved: true });
+    await statusOf(page).toBe('completed');
+    await textOf(page.getByRole('alert')).toBe('');
+  });
+});
+
+describe('steering', () => {
+  test('an approval is answered, with a name and a reason', async (context) => {
+    const run = await api.start({ tasks: { ask: ask('Refund 240 dollars?', { order: 4211 }) } });
+    const page = await signedIn(context, 'approvals');
+    const card = page.getByRole('article').filter({ hasText: 'Refund 240 dollars?' });
+    await textOf(card).toContain('"order": 4211');
+    await button(card, 'Approve').click();
+    const dialog = page.getByRole('dialog');
+    await dialog.getByLabel('Your name').fill('Finance');
+    await dialog.getByLabel('Reason').fill('It arrived broken');
+    await button(dialog, 'Approve').click();
+    await card.waitFor({ state: 'detached' });
+    expect((await api.ended(run)).output.ask).toMatchObject({
+      approved: true,
+      by: 'Finance',
+      reason: 'It arrived broken',
+    });
+  });
+
+  test('a schedule is paused, resumed and run now', async (context) => {
+    const workflow_id = await register({ name: 'yearly', tasks: { only: set() } });
+    const { body } = await api.post('/schedules', { workflow_id, label: 'Leap day', run_at: '0 9 29 2 *' });
+    const page = await signedIn(context, 'schedules');
+    const row = page.getByRole('row').filter({ hasText: 'Leap day' });
+    await textOf(row).toContain(body.description);
+    await button(row, 'Pause').click();
+    await textOf(row.locator('.status')).toBe('paused');
+    expect((await api.get(`/schedules/${body.id}`)).body.status).toBe('paused');
+
+    await link(row, 'Leap day').click();
+    await page.getByText('None while it is paused.').waitFor();
+    await button(page, 'Resume').click();
+    await expect.poll(() => page.getByRole('listitem').count()).toBe(5);
+    await confirm(page, 'Run now');
+    await textOf(page.locator('tbody tr')).toMatch(/^completed.*By hand/);
+  });
+
+  test('the start form gives each input its type, and names what is wrong', async (context) => {
+    const inputs = {
+      code: { type: 'string' },
+      qty: { type: 'integer', minimum: 1 },
+      gift: { type: 'boolean' },
+      size: { enum: ['1', 2] },
+      lines: { type: 'array' },
+      note: { type: 'string', default: 'none' },
+    };
+    const name = await register({ name: 'typed', inputs, tasks: { only: set() } });
+    const page = await signedIn(context, `workflows/${name}`);
+    await page.getByLabel('code').fill('007');
+    await page.getByLabel('gift').selectOption({ label: 'false' });
+    await page.getByLabel('size').selectOption({ label: '1' });
+    for (const [qty, lines, complaint] of [
+      ['1,5', '[]', /qty Write a number/],
+      ['1', '[1,', /lines This is not valid JSON/],
+      ['0', '[]', /qty .*1/],
+    ]) {
+      await page.getByLabel('qty').fill(qty);
+      await page.getByLabel('lines').fill(lines);
+      await button(page, 'Start run').click();
+      await textOf(page.getByRole('alert')).toMatch(complaint);
+    }
+    await page.getByLabel('qty').fill('3');
+    await page.getByLabel('lines').fill('[12345678901234567890]');
+    await button(page, 'Start run').click();
+    await statusOf(page).toBe('completed');
+    const { items } = (await api.get(`/runs?workflow=${name}`)).body;
+    expect(items.map(({ input }) => input)).toEqual([
+      { code: '007', qty: 3, gift: false, size: '1', lines: ['12345678901234567890'] },
+    ]);
+  });
+
+  test('starting again after a lost answer starts no second run', async (context) => {
+    const name = await register({ name: 'once', tasks: { only: set() } });
+    const page = await signedIn(context, `workflows/${name}`);
+    await page.route('**/api/v1/runs', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await button(page, 'Start run').click();
+    await textOf(page.getByRole('alert')).toContain('Braid does not answer');
+    await button(page, 'Start run').click();
+    await statusOf(page).toBe('completed');
+    expect((await api.get(`/runs?workflow=${name}`)).body.items).toHaveLength(1);
+  });
+
+  test('markup in a label, a message, an error or an output shows as text', async (context) => {
+    const tasks = { echo: set({ text: MARKUP }), ask: ask(MARKUP), stop: fail(MARKUP, { on_error: 'continue' }) };
+    const name = await register({ name: 'marked', description: MARKUP, tasks });
+    const run = (await api.post('/runs', { workflow: name })).body;
+    await api.post('/schedules', { workflow_id: name, label: MARKUP, run_at: '30d' });
+    const page = await signedIn(context);
+    const places = {
+      schedules: 'tbody',
+      [`workflows/${name}`]: 'main > p',
+      approvals: 'article header',
+      [`runs/${run.id}?task=stop`]: '.notice',
+      [`runs/${run.id}?task=echo`]: '[aria-label=Output]',
+    };
+    for (const [route, selector] of Object.entries(places)) {
+      await page.goto(`${api.url}/#/${route}`);
+      await textOf(page.locator(selector)).toMatch(/<img src=x .*<b>bold<\/b>/);
+      expect(await page.locator('img, b').count()).toBe(0);
+    }
+  });
+});
