@@ -40,8 +40,8 @@ export async function createApplication(
     skipMiddie: true,
     return503OnClosing: false,
     routerOptions: { maxParamLength: 2000, ignoreTrailingSlash: true },
-    frameworkErrors: (error: Error, _request: unknown, reply: FastifyReply) =>
-      sendProblem(reply, factsOf(error) ?? { status: 400, code: 'BAD_REQUEST', detail: error.message }),
+    frameworkErrors: (error: Error, _request: unknown, reply: unknown) =>
+      sendProblem(reply as FastifyReply, factsOf(error) ?? { status: 400, code: 'BAD_REQUEST', detail: error.message }),
   });
   const fastify = adapter.getInstance<FastifyInstance>();
   const waits = new Waits(fastify);

@@ -120,7 +120,7 @@ describe.concurrent('BraidModule', () => {
     const app = await NestFactory.createApplicationContext(moduleOf({ imports: [braidModule] }), OPTIONS);
     await app.get(Braid).start({ definition: { tasks: { a: { uses: 'test/book' } } } });
     await expect.poll(() => steps).toEqual(['call began']);
-    setTimeout(held.open, 200);
+    setTimeout(() => held.open(), 200);
     await app.close();
     expect(steps).toEqual(['call began', 'call ended', 'provider destroyed']);
   });

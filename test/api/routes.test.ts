@@ -62,7 +62,8 @@ describe.concurrent('runs', () => {
       seen.push(...page.items.map(({ id }) => id));
       cursor = page.next_cursor;
     }
-    expect(seen.sort()).toEqual(started.map(({ id }) => id).sort());
+    expect(seen).toHaveLength(5);
+    expect(new Set(seen)).toEqual(new Set(started.map(({ id }) => id)));
     for (const name of ['workflow', 'conversation_id', 'parent_id'])
       expect((await list({ [name]: "x' OR '1'='1" })).items).toEqual([]);
     expect((await list({ staus: 'failed' })).detail).toContain('"status"');
