@@ -3,7 +3,7 @@ import { BraidError, messageOf } from '../definition/errors.js';
 import type { ScheduleContext } from './context.js';
 import { changeSignal, COMMIT_WITHIN_MS, SYNC_WORKFLOW } from './protocol.js';
 
-const SIGNAL_DEADLINE_MS = 10_000;
+const SIGNAL_DEADLINE_MS = 4000;
 /** With no worker up, the sync cannot finish. The change is safe all the same, so its caller need not wait long. */
 const SYNC_PATIENCE_MS = 2000;
 
@@ -40,14 +40,14 @@ export async function withSync<Result>(
   const { client } = temporal;
   const token = randomUUID();
   const deadline = Date.now() + COMMIT_WITHIN_MS;
-  const unavailable = (cause: string): BraidError =>
-    new BraidError('UNAVAILABLE', `Nothing was changed, because ${cause}. Try again.`, { kind: 'unavailable' });
+  const unavailable = (code: string, cause: string): BraidError =>
+    new BraidError(code, `Nothing was changed, because ${cause}. Try again.`, { kind: 'unavailable' });
   await requestSync(temporal, uid, { token, settled: false }).catch((error: unknown) => {
-    throw unavailable(`Temporal cannot be reached (${messageOf(error)})`);
+    throw unavailable('TEMPORAL_UNAVAILABLE', `Temporal did not answer (${messageOf(error)})`);
   });
   try {
     return await commit(() => {
-      if (Date.now() > deadline) throw unavailable('the store was busy for too long');
+      if (Date.now() > deadline) throw unavailable('STORE_UNAVAILABLE', 'the store was busy for too long');
     });
   } finally {
     // These only save time: unprompted, the sync workflow looks again by itself.
