@@ -7,6 +7,7 @@ import type { View } from '../engine/views.js';
 import { effectNodes, nodeContracts } from '../nodes/effects.js';
 import { Schedules } from '../schedules/service.js';
 import { openStore } from '../store/store.js';
+import { Workspaces } from '../workspaces/service.js';
 import { Approvals } from './approvals.js';
 import { Batches } from './batches.js';
 import { Callbacks } from './callbacks.js';
@@ -40,6 +41,7 @@ export class Braid {
   readonly callbacks: Callbacks;
   readonly tools: Tools;
   readonly schedules: Schedules;
+  readonly workspaces: Workspaces;
   private stopWatching = ignore;
 
   private constructor(
@@ -57,6 +59,7 @@ export class Braid {
     this.callbacks = new Callbacks(core, this.approvals, this.events);
     this.tools = new Tools(core, this.runs);
     const { client, taskQueue } = core.temporal;
+    this.workspaces = new Workspaces(core);
     this.schedules = new Schedules({
       store: core.store.schedules,
       client,

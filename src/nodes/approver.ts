@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ErrorInfo } from '../definition/errors.js';
 import type { Json } from '../definition/json.js';
 import { ABORTED } from '../engine/host.js';
 import { defineControl } from '../engine/node.js';
@@ -10,6 +11,13 @@ export const approvalAnswerSchema = z.strictObject({
   by: z.string().max(500).nullish().describe('Who answered, as they say themselves.'),
 });
 export type ApprovalAnswer = z.output<typeof approvalAnswerSchema>;
+
+export function rejectionOf({ by, reason }: ApprovalAnswer): ErrorInfo {
+  return {
+    code: 'REJECTED',
+    message: `The approval was rejected${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : '.'}`,
+  };
+}
 
 export const approver = defineControl({
   type: 'utils/approver',
@@ -37,7 +45,6 @@ export const approver = defineControl({
         output: { ...facts, outcome: context.stop.reason?.status === 'timeout' ? 'timeout' : 'cancelled' },
       };
     if (approved) return { output: { ...facts, outcome: 'approved' } };
-    const rejection = `The approval was rejected${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : '.'}`;
-    return { output: { ...facts, outcome: 'rejected' }, error: { code: 'REJECTED', message: rejection } };
+    return { output: { ...facts, outcome: 'rejected' }, error: rejectionOf(answer) };
   },
 });

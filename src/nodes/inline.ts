@@ -1,6 +1,7 @@
 // The nodes that run inside the interpreter, and so inside Temporal's sandbox. Effect nodes are listed in `effects.ts`.
 import type { InlineNode } from '../engine/node.js';
 import type { InlineNodes } from '../engine/run-state.js';
+import { workspaceNodes } from '../workspaces/nodes.js';
 import { approver } from './approver.js';
 import { batch } from './batch/node.js';
 import { chengosNodes } from './chengos/index.js';
@@ -23,6 +24,7 @@ const nodes: InlineNode[] = [
   waitForEvent,
   llm,
   reactAgent,
+  ...workspaceNodes,
   ...chengosNodes,
 ];
 

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { BraidError } from '../definition/errors.js';
 import type { Db } from './database.js';
 import type { GroupCommit } from './group-commit.js';
 import type { Tables } from './tables.js';
@@ -53,7 +54,11 @@ export class LargeValueStore {
       .where('hash', '=', hash)
       .executeTakeFirst();
     if (!row)
-      throw new Error(`A value of run ${tree} is not in the store. All of Braid's processes must use the same store.`);
+      throw new BraidError(
+        'VALUE_NOT_FOUND',
+        `A value of run ${tree} is not in the store. All of Braid's processes must use the same store.`,
+        { kind: 'not_found' },
+      );
     return row.bytes;
   }
 }

@@ -115,7 +115,8 @@ export class TemporalHost implements Host, History {
     const options = {
       ...ACTIVITY,
       summary: plainSummary(call.attempt === 1 ? call.step : `${call.step} (attempt ${call.attempt})`),
-      ...(workspace !== undefined && call.uses.startsWith('workspace/') && { taskQueue: workspaceQueue(workspace) }),
+      ...(workspace !== undefined &&
+        call.uses.startsWith('workspace/local/') && { taskQueue: workspaceQueue(workspace) }),
     };
     try {
       return await this.commands.send('activity', stop, () => scheduleActivity<Outcome>(call.uses, [call], options));

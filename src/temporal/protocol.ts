@@ -26,7 +26,7 @@ export interface ExpressActivities {
   [EXPRESS_LANE]: (job: LaneJob, program: Program, round: ExpressRound) => Promise<void>;
 }
 
-/** Effects of the nodes named `workspace/…` go to the worker that serves the run's workspace. */
+/** The effects named `workspace/local/…` go to the worker that serves the run's workspace. */
 export function workspaceQueue(workspace: string): string {
   return `braid-workspace-${workspace}`;
 }
