@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
@@ -52,4 +52,16 @@ export class Role {
   async kill(signal = 'SIGKILL') {
     if (this.#child?.kill(signal)) await once(this.#child, 'close');
   }
+}
+
+/** Watches a process's resident memory, until the function that this returns is called for the peak. */
+export function peakMemoryMb({ pid }) {
+  let peak = 0;
+  const look = () => execFile('ps', ['-o', 'rss=', '-p', pid], (_error, kb) => (peak = Math.max(peak, kb / 1024)));
+  const timer = setInterval(look, 200);
+  look();
+  return () => {
+    clearInterval(timer);
+    return Math.round(peak);
+  };
 }

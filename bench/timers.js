@@ -1,0 +1,74 @@
+// Parks many runs on timers, and shows what that does to a worker's memory and to the time of a new run.
+// Usage: node bench/timers.js [runs]
+import { startByteServer } from '../test/production/limit-cases.js';
+import { startCluster } from '../test/support/cluster.js';
+import { query } from '../test/support/postgres.js';
+import { peakMemoryMb } from '../test/support/role.js';
+import { Connection } from '@temporalio/client';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const TOTAL = Number(process.argv[2] ?? 10_000);
+const STAGES = 4;
+const SAMPLES = 100;
+
+const server = await startByteServer();
+const cluster = await startCluster();
+const connection = await Connection.connect({ address: cluster.temporal.address });
+
+async function start(workflow, expected, more) {
+  const { body } = await cluster.call('POST', '/runs', { workflow, ...more });
+  if (body.status !== expected) throw new Error(`A run is not ${expected}: ${JSON.stringify(body)}`);
+  return body.id;
+}
+
+/** The median and the 95th percentile. */
+async function timeNewRuns() {
+  const times = [];
+  while (times.length < SAMPLES) {
+    const began = performance.now();
+    await start('call', 'completed', { wait_seconds: 60 });
+    times.push(performance.now() - began);
+  }
+  times.sort((a, b) => a - b);
+  return [0.5, 0.95].map((share) => Math.round(times[Math.floor(SAMPLES * share)]));
+}
+
+async function parkOne() {
+  const execution = { workflowId: await start('wait', 'running') };
+  for (; ; await sleep(50)) {
+    const { history } = await connection.workflowService.getWorkflowExecutionHistory({
+      namespace: 'default',
+      execution,
+    });
+    if (history.events.some((event) => event.timerStartedEventAttributes)) return;
+  }
+}
+
+async function park(count) {
+  let left = count;
+  const lane = async () => {
+    while (left-- > 0) await parkOne();
+  };
+  await Promise.all(Array.from({ length: 20 }, lane));
+}
+
+try {
+  const call = { uses: 'tools/http', with: { url: `${server.url}/a/1` } };
+  const wait = { uses: 'utils/delay', with: { duration: '1d' } };
+  await cluster.call('POST', '/workflows', { name: 'call', tasks: { call } });
+  await cluster.call('POST', '/workflows', { name: 'wait', tasks: { wait, call: { ...call, after: ['wait'] } } });
+  for (let warmUp = 0; warmUp < 3; warmUp++) await timeNewRuns();
+
+  console.log("| waiting runs | worker's peak, MB | new run: median, ms | 95th percentile, ms |");
+  for (let stage = 0; stage <= STAGES; stage++) {
+    const endWatch = peakMemoryMb(cluster.workers[0]);
+    if (stage > 0) await park(TOTAL / STAGES);
+    const times = await timeNewRuns();
+    const [{ count }] = await query(cluster.postgres.url, "select count(*) from runs where status = 'running'");
+    console.log(`| ${[count, endWatch(), ...times].join(' | ')} |`);
+  }
+} finally {
+  server.close();
+  await connection.close();
+  await cluster.stop();
+}
