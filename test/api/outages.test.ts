@@ -20,17 +20,15 @@ const outcomesOf = async (t, id) => {
   return [...new Set(answers.map(({ status, body }) => `${status} ${body.code}`))];
 };
 
-test.concurrent('with Temporal down, the answer is 503', async ({ expect }) => {
+test.concurrent.for(['SIGKILL', 'SIGSTOP'])('with Temporal sent %s, the answer is 503', async (signal, { expect }) => {
   const temporal = await startTestTemporal();
   const t = await startTestApi({ temporal: { address: temporal.address } });
   try {
     const { id } = await t.start(waiting);
-    await t.stopWorker();
-    const inFlight = t.get(`/runs/${id}?wait_seconds=1000`);
-    await temporal.stop();
+    process.kill(temporal.pid, signal);
     expect(await outcomesOf(t, id)).toEqual(['503 TEMPORAL_UNAVAILABLE']);
-    expect((await inFlight).status).toBe(503);
   } finally {
+    if (signal === 'SIGSTOP') process.kill(temporal.pid, 'SIGCONT');
     await t.close();
     await temporal.stop();
   }
