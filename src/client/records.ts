@@ -75,8 +75,9 @@ export class Records {
 
   /** Resolves to `undefined` when only a worker has the record, and none answers in time. */
   async read(head: RunHead, detail: Detail): Promise<RunRecord | undefined> {
-    if (head.status !== 'running') return (await this.fromHistory(head)) ?? this.ended(head, QUERY_DEADLINE_MS);
-    return this.replayed(head, detail, QUERY_DEADLINE_MS);
+    if (head.status === 'running') return this.replayed(head, detail, QUERY_DEADLINE_MS);
+    const fromHistory = detail === 'without values' ? await this.fromHistory(head) : undefined;
+    return fromHistory ?? this.ended(head, QUERY_DEADLINE_MS);
   }
 
   /** The record leaves with a run's result or failure. Cancelled runs and express items have it only in the store. */

@@ -60,3 +60,8 @@ export function toErrorInfo(error: unknown): ErrorInfo {
 export function rootCause(error: ErrorInfo): ErrorInfo {
   return error.cause ? rootCause(error.cause) : error;
 }
+
+/** Joins messages, which may be users' own and lack a full stop. */
+export function joinSentences(...messages: string[]): string {
+  return messages.reduce((text, next) => `${text}${/[.!?…。]$/.test(text) ? '' : '.'} ${next}`);
+}

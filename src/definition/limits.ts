@@ -59,9 +59,9 @@ export function checkedSize(value: unknown, what: string, ceiling: number = LIMI
   return size;
 }
 
-export function fitsLimit(value: unknown): boolean {
+export function fitsLimit(value: unknown, ceiling?: number): boolean {
   try {
-    checkedSize(value, 'The value');
+    checkedSize(value, 'The value', ceiling);
     return true;
   } catch {
     return false;

@@ -1,4 +1,4 @@
-import { BraidError, toErrorInfo, type ErrorInfo } from '../definition/errors.js';
+import { BraidError, joinSentences, toErrorInfo, type ErrorInfo } from '../definition/errors.js';
 import { bindInput } from '../definition/inputs.js';
 import type { Json } from '../definition/json.js';
 import { LIMITS } from '../definition/limits.js';
@@ -125,7 +125,7 @@ function finalOutputs(run: RunState, tasks: Task[]): Json {
 function failureOf(run: RunState, [first]: Task[]): ErrorInfo | undefined {
   const error = first && run.state(first.id).error;
   if (!error) return undefined;
-  const message = TOLERABLE.test(error.code) ? `${error.message} ${HOW_TO_CARRY_ON}` : error.message;
+  const message = TOLERABLE.test(error.code) ? joinSentences(error.message, HOW_TO_CARRY_ON) : error.message;
   return { ...error, message, task: first.id };
 }
 
@@ -135,5 +135,5 @@ function end(run: RunState, status: RunStatus, error: ErrorInfo): void {
 }
 
 function mention(record: RunRecord, sentences: string[]): void {
-  if (record.error) record.error.message = [record.error.message, ...sentences].join(' ');
+  if (record.error) record.error.message = joinSentences(record.error.message, ...sentences);
 }

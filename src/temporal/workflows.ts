@@ -1,5 +1,6 @@
 // Braid's Temporal workflows.
-import { CancelledFailure, continueAsNew, setCurrentDetails, setHandler } from '@temporalio/workflow';
+import { CancelledFailure, continueAsNew, setCurrentDetails, setHandler, workflowInfo } from '@temporalio/workflow';
+import { fitsLimit } from '../definition/limits.js';
 import { rootOf } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
 import { continueTask } from '../engine/handover.js';
@@ -13,6 +14,7 @@ import { progressOf } from './progress.js';
 import { EXPRESS_RUN, failureOf, recordQuery } from './protocol.js';
 
 const LANE_HISTORY_EVENTS = 2000;
+const WHOLE_RESULT_BYTES = 100_000;
 
 async function interpretHere(host: TemporalHost, start: RunStart): Promise<RunRecord> {
   const record = newRecord(start, host.now());
@@ -26,9 +28,11 @@ async function interpretHere(host: TemporalHost, start: RunStart): Promise<RunRe
 /** Serves every workflow type that has no export of its own: a run's type is its workflow's name. */
 export default async function run(request: RunRequest, program: Program): Promise<RunRecord> {
   const host = new TemporalHost();
-  const record = rootOf(program).workflow.express
+  const whole = rootOf(program).workflow.express
     ? await host.runExpress(EXPRESS_RUN, request, program, host.stop, 'all tasks')
     : await interpretHere(host, { request, program });
+  // With no parent to read them, large values would only slow every inspection. The store has them.
+  const record = workflowInfo().parent || fitsLimit(whole, WHOLE_RESULT_BYTES) ? whole : withoutValues(whole);
   if (!record.error) return record;
   // Temporal accepts a cancellation only from a workflow that was asked for one.
   throw record.status === 'cancelled' && host.stop.reason

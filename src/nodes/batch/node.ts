@@ -1,4 +1,4 @@
-import type { ErrorInfo } from '../../definition/errors.js';
+import { joinSentences, type ErrorInfo } from '../../definition/errors.js';
 import { isObject, type Json, type JsonObject } from '../../definition/json.js';
 import { inMib, LIMITS } from '../../definition/limits.js';
 import { rootOf, withCall } from '../../definition/pins.js';
@@ -70,7 +70,7 @@ function outcomeOf(summary: BatchSummary, facts: JsonObject): Outcome {
   if (skipped > 0) sentences.push(`${skipped} were never started.`);
   if (first) sentences.push(`The first to fail was item ${first['index'] as number}. ${first['error'] as string}`);
   const message = sentences.join(' ');
-  const words = results ? message : `${message} ${RESULTS_WITHHELD}`;
+  const words = results ? message : joinSentences(message, RESULTS_WITHHELD);
   const output = {
     status,
     total,

@@ -1,6 +1,6 @@
 // Turns the end of a child run into the outputs of the subflow contract.
 import { formatDuration } from '../../definition/duration.js';
-import { rootCause, type ErrorInfo } from '../../definition/errors.js';
+import { joinSentences, rootCause, type ErrorInfo } from '../../definition/errors.js';
 import { asText, isObject, own, valueAt, type Json, type JsonObject } from '../../definition/json.js';
 import { fitsLimit } from '../../definition/limits.js';
 import { wavesOf } from '../../definition/waves.js';
@@ -43,7 +43,7 @@ function inWords(error: ErrorInfo): string {
   const task = place.task === undefined ? '' : `, task "${place.task}"`;
   const message =
     place.task !== undefined && place.cause
-      ? `${place.message} Last error: ${rootCause(place).message}`
+      ? joinSentences(place.message, `Last error: ${rootCause(place).message}`)
       : place.message;
   return `In workflow "${place.workflow ?? 'unknown'}"${task}: ${message}`;
 }
