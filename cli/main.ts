@@ -2,14 +2,17 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { BraidError, describeProblem, messageOf } from '../src/definition/errors.js';
+import { addAgentCommands } from './commands/agent.js';
 import { addAnswerCommands } from './commands/answers.js';
 import { addBatchCommands } from './commands/batches.js';
 import { addCatalogCommands } from './commands/catalog.js';
 import { addFileCommands } from './commands/files.js';
+import { addMcpCommands } from './commands/mcp.js';
 import { addRunCommands } from './commands/run.js';
 import { addRunsCommands } from './commands/runs.js';
 import { addScheduleCommands } from './commands/schedule.js';
 import { addServerCommands } from './commands/servers.js';
+import { addWorkspaceCommands } from './commands/workspace.js';
 import { EXIT } from './exit-codes.js';
 import { harmless, printJson, say, styled } from './output/terminal.js';
 import { addGlobalOptions } from './settings.js';
@@ -19,6 +22,7 @@ const COMMAND_GROUPS = {
   'Runs:': [addRunCommands, addRunsCommands, addBatchCommands],
   'People and events:': [addAnswerCommands],
   'Schedules:': [addScheduleCommands],
+  'Agents:': [addAgentCommands, addWorkspaceCommands, addMcpCommands],
   'Workflows:': [addFileCommands, addCatalogCommands],
   'Servers:': [addServerCommands],
 };

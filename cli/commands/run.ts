@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Run } from '../../src/client/shapes.js';
+import { BraidError } from '../../src/definition/errors.js';
 import { route } from '../client/api.js';
 import { withApi, type Connection } from '../client/connect.js';
 import { followRun } from '../client/follow.js';
@@ -7,9 +8,10 @@ import { addInputOptions, GivenInput, type InputOptions } from '../input.js';
 import { printResult } from '../output/terminal.js';
 import { envOf, type GlobalOptions } from '../settings.js';
 import { planOf } from '../workflow-files.js';
+import { addAllowOption, openWorkspace } from './workspace.js';
 
 type StartOptions = GlobalOptions & { detach?: boolean; idempotencyKey?: string };
-type RunOptions = StartOptions & InputOptions & { conversation?: string };
+type RunOptions = StartOptions & InputOptions & { conversation?: string; workspace?: string; allow?: string[] };
 
 function addStartOptions(command: Command): Command {
   return command
@@ -23,11 +25,17 @@ async function present(connection: Connection, options: StartOptions, run: Run):
 }
 
 async function run(target: string, options: RunOptions): Promise<void> {
+  if (options.allow && (options.workspace === undefined || options.detach)) {
+    throw new BraidError('INVALID_INPUT', '--allow needs --workspace, and no --detach. See `braid workspace`.');
+  }
   const given = await GivenInput.read(options);
+  const workspace = options.workspace === undefined ? undefined : await openWorkspace(options.workspace, options);
   await withApi(options, 'works', async (api, connection) => {
     const plan = { ...(await planOf(target, connection, envOf(options))), conversation_id: options.conversation };
-    const started = await given.sendWith((input) => api.post<Run>('/runs', { ...plan, input }, options.idempotencyKey));
-    await present(connection, options, started);
+    const send = (input: unknown): Promise<Run> =>
+      api.post('/runs', { ...plan, input, workspace: workspace?.folder.id }, options.idempotencyKey);
+    const work = async (): Promise<void> => present(connection, options, await given.sendWith(send));
+    await (workspace && !options.detach ? workspace.during(connection, work) : work());
   });
 }
 
@@ -48,10 +56,11 @@ function cancel(id: string, options: GlobalOptions & { detach?: boolean }): Prom
 }
 
 export function addRunCommands(program: Command): void {
-  addStartOptions(addInputOptions(program.command('run')))
+  addAllowOption(addStartOptions(addInputOptions(program.command('run'))))
     .description('run a workflow and print its output; Ctrl-C cancels it')
     .argument('<workflow>', 'a file, name or UUID')
     .option('--conversation <id>', 'the conversation that the run belongs to')
+    .option('--workspace <dir>', 'make the run client-local: it and its agent turns can use this folder')
     .action(run);
   addStartOptions(program.command('retry'))
     .description('start a run that repeats only what did not succeed or was undone')

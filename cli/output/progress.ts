@@ -71,7 +71,7 @@ export class ProgressDisplay {
     const at = Date.now();
     const rows = columns(this.tasks.map((task) => taskCells(task)));
     for (const [index, task] of this.tasks.entries()) {
-      const state = `${task.status} ${task.undo?.status}`;
+      const state = `${task.status} ${task.undo?.status} ${task.waiting}`;
       const last = this.told.get(task.id);
       const batchIsDue = task.batch && task.status === 'running' && at - (last?.at ?? 0) >= BATCH_LINE_EVERY_MS;
       if (task.status === 'pending' || (state === last?.state && !batchIsDue)) continue;

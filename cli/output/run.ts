@@ -35,6 +35,7 @@ export function taskCells(task: TaskRecord, withBar = false): Part[] {
     batchNote(task, withBar),
     task.turns && count(task.turns, 'turn'),
     task.attempts > (task.turns ?? 1) && count(task.attempts, 'attempt'),
+    task.waiting,
     task.reused && 'reused',
     task.undo && (task.undo.status === 'success' ? 'undone' : `undo: ${task.undo.error?.message ?? task.undo.status}`),
     task.status === 'failure' && task.error && !task.batch && rootCause(task.error).message,

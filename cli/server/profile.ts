@@ -5,7 +5,7 @@ import { listOf, SERVER_FLAGS, type Env } from '../settings.js';
 
 /** Settings whose values may be credentials, so only a digest of each leaves the process. */
 const PRIVATE =
-  /^(BRAID_(SECRET_.+|RETENTION|PUBLIC_URL|MODEL)|DATABASE_URL|TEMPORAL_(ADDRESS|NAMESPACE|TASK_QUEUE)|(OPENAI|ANTHROPIC)_(API_KEY|BASE_URL))$/;
+  /^(BRAID_(SECRET_.+|RETENTION|PUBLIC_URL|MODEL|PRICES)|DATABASE_URL|TEMPORAL_(ADDRESS|NAMESPACE|TASK_QUEUE)|(OPENAI|ANTHROPIC)_(API_KEY|BASE_URL))$/;
 const NODES_CODE = 'the code of --nodes';
 
 /** The settings that decide what a server does, in a form that can be compared. */
