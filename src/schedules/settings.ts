@@ -71,7 +71,7 @@ function targetOf(change: Change, previous: Target | undefined): Target {
   return agentTarget(change, undefined);
 }
 
-export function changesTiming({ run_at, frequency, custom_cron, timezone }: ScheduleFields): boolean {
+function changesTiming({ run_at, frequency, custom_cron, timezone }: ScheduleFields): boolean {
   return (run_at ?? frequency ?? custom_cron ?? timezone) !== undefined;
 }
 

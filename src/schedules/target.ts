@@ -4,13 +4,13 @@ import { BraidError } from '../definition/errors.js';
 import { suggest } from '../definition/nearest.js';
 import { rootOf } from '../definition/pins.js';
 import type { Workflow } from '../definition/workflow.js';
+import { agentTurnPlan } from '../workspaces/turn.js';
 import type { ScheduleContext } from './context.js';
 import { inputOf, isAgent, type Target } from './record.js';
 
 /** What an execution starts. */
 export function runPlanOf(target: Target): RunPlan {
-  if (!isAgent(target)) return { workflow: target.workflowId, input: inputOf(target) };
-  throw new BraidError('NO_AGENT', 'This Braid has no agent to take a turn.');
+  return isAgent(target) ? agentTurnPlan(target) : { workflow: target.workflowId, input: inputOf(target) };
 }
 
 /** `not_found` is kept for a schedule's id: a workflow that does not exist is bad input. */

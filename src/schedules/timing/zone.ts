@@ -21,7 +21,7 @@ export function serverZone(): string {
   return zoneNamed(new Intl.DateTimeFormat().resolvedOptions().timeZone ?? '') ?? 'UTC';
 }
 
-export function inZone(time: number, zone: string): Temporal.ZonedDateTime {
+function inZone(time: number, zone: string): Temporal.ZonedDateTime {
   return Temporal.Instant.fromEpochMilliseconds(time).toZonedDateTimeISO(zone);
 }
 
