@@ -1,9 +1,9 @@
-import { Background, Controls, MarkerType, Panel, ReactFlow, useReactFlow, type Node } from '@xyflow/react';
+import { Background, Controls, MarkerType, Panel, ReactFlow, type Node } from '@xyflow/react';
 import { useMemo, useState, type ReactNode } from 'react';
-import { count } from '../ui/format.js';
 import { Dependency, type DependencyEdge } from './dependency.js';
 import { CARD, layOut, type Shape } from './layout.js';
 import { TaskCard, Tasks, type GraphTask, type Selection } from './task-card.js';
+import { TaskFinder } from './task-finder.js';
 
 const NODE_TYPES = { task: TaskCard };
 const EDGE_TYPES = { dependency: Dependency };
@@ -34,31 +34,6 @@ function draw(shape: Shape): Drawing {
   }));
   const reach = (axis: 'x' | 'y'): number => Math.max(0, ...nodes.map(({ position }) => position[axis]));
   return { nodes, edges, width: reach('x') + CARD.width, height: reach('y') + CARD.height };
-}
-
-function TaskFinder({ tasks, selected = '', onSelect }: Selection & { tasks: GraphTask[] }): ReactNode {
-  const { fitView } = useReactFlow();
-  const go = (id: string): void => {
-    onSelect(id);
-    void fitView({ nodes: [{ id }], maxZoom: 1 });
-  };
-  return (
-    <select aria-label="Go to a task" value={selected} onChange={({ target }) => go(target.value)}>
-      <option value="" disabled>
-        Go to one of {count(tasks.length)} tasks
-      </option>
-      {Array.from(
-        Map.groupBy(tasks, ({ status }) => status ?? 'tasks'),
-        ([status, group]) => (
-          <optgroup key={status} label={`${status} (${count(group.length)})`}>
-            {group.map(({ id }) => (
-              <option key={id}>{id}</option>
-            ))}
-          </optgroup>
-        ),
-      )}
-    </select>
-  );
 }
 
 /** The shape is drawn once; give another graph another `key`. */
@@ -107,7 +82,7 @@ export function Graph({
           <Controls showInteractive={false} fitViewOptions={{ maxZoom: 1 }} />
           {tasks.length > FEW_TASKS && (
             <Panel position="top-right">
-              <TaskFinder tasks={tasks} selected={selected} onSelect={onSelect} />
+              <TaskFinder tasks={tasks} selected={selected} onSelect={onSelect} follows={!fits} />
             </Panel>
           )}
           {isDense && <Panel position="bottom-center">Only the chosen task's arrows are drawn.</Panel>}

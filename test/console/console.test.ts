@@ -64,7 +64,7 @@ describe('runs', () => {
     isDeclined = false;
     await confirm(page, 'Retry');
     await statusOf(page).toBe('completed');
-    expect(books.shipped.toSorted()).toEqual([1, 2, 3, 4]);
+    expect(books.shipped.toSorted((a, b) => a - b)).toEqual([1, 2, 3, 4]);
     const retry = page.url();
     await link(page, 'Earlier run').click();
     await link(page, 'Open the retry').click();
@@ -124,6 +124,22 @@ describe('runs', () => {
     await page.getByLabel('Go to a task').selectOption('t299');
     await button(page, 't299: success').waitFor();
     await textOf(page.getByRole('figure', { name: 'Output', exact: true })).toContain('"n": 299');
+    await page.reload();
+    await button(page, 't299: success').waitFor();
+  });
+
+  test("a dense graph draws only the chosen task's arrows", async (context) => {
+    const first = range(46).map((n) => `a${n}`);
+    const tasks = Object.fromEntries([
+      ...first.map((id) => [id, set()]),
+      ...range(46).map((n) => [`b${n}`, set({}, { after: first })]),
+    ]);
+    const page = await signedIn(context, `workflows/${await register({ name: 'dense', tasks })}`);
+    const arrows = page.locator('.react-flow__edge');
+    await button(page, 'a0').waitFor();
+    expect(await arrows.count()).toBe(0);
+    await button(page, 'a0').click();
+    await expect.poll(() => arrows.count()).toBe(46);
   });
 
   test('a huge value is cut, and can be downloaded whole', async (context) => {
