@@ -8,6 +8,7 @@ import { SchedulesController } from './schedules.controller.js';
 import { ServiceController } from './service.controller.js';
 import { TasksController } from './tasks.controller.js';
 import { WorkflowsController } from './workflows.controller.js';
+import { WorkspacesController } from './workspaces.controller.js';
 
 export const CONTROLLERS: Type[] = [
   RunsController,
@@ -17,6 +18,7 @@ export const CONTROLLERS: Type[] = [
   SchedulesController,
   WorkflowsController,
   NodesController,
+  WorkspacesController,
   ServiceController,
   ApprovalPageController,
 ];
