@@ -1,0 +1,100 @@
+// The workflows that the fixtures are recorded from.
+import { z } from 'zod';
+
+const x = (expression) => `\${{ ${expression} }}`;
+const range = (count) => Array.from({ length: count }, (_, index) => index);
+const call = (step, more) => ({ uses: 'fixture/call', with: { step }, ...more });
+const subflow = (workflow_path, more) => ({ uses: 'tools/subflow', with: { workflow_path, ...more } });
+const batch = (inputs) => ({ uses: 'tools/batch_subflow', with: { workflow_path: 'child', ...inputs } });
+
+/** For `defineNode`. It stands in for `tools/http`, whose address would hold a port. */
+export const callNode = (run) => ({
+  type: 'fixture/call',
+  description: 'Does what the test says.',
+  input: z.object({ step: z.string() }),
+  output: z.object({ step: z.string() }),
+  run,
+});
+
+const inBothModes = (flows) =>
+  Object.entries(flows).flatMap(([name, flow]) => [
+    { name, ...flow('child') },
+    { name: `express-${name}`, express: true, ...flow('express-child') },
+  ]);
+
+export const CALLEES = inBothModes({
+  child: () => ({ tasks: { a: call(x("has(inputs.value) ? string(inputs.value) : 'child'")) } }),
+});
+
+/** Each is run to its end. */
+export const FINISHED = [
+  ...inBothModes({
+    subflow: (child) => ({
+      timeout: '1h',
+      tasks: {
+        waited: subflow(child),
+        detached: subflow(child, { async_execution: true }),
+        large: call('x'.repeat(9000)),
+      },
+    }),
+    batch: (child) => ({ tasks: { each: batch({ workflow_path: child, items: range(3), max_concurrency: 2 }) } }),
+    loop: (child) => ({
+      tasks: {
+        poll: call('turn', { repeat: { until: x('repeat.index == 2'), ...(child === 'child' && { every: '10ms' }) } }),
+      },
+    }),
+    undo: () => ({
+      tasks: {
+        a: call('a', { undo: call('undo a') }),
+        b: call('unavailable', { after: ['a'], retry: { max_attempts: 2, backoff: '10ms' } }),
+        last: call('last', { cleanup: true }),
+      },
+    }),
+    failed: () => ({ tasks: { a: call('a'), b: call('refused', { after: ['a'] }) } }),
+    timeout: () => ({ tasks: { a: call('held', { timeout: '100ms' }) } }),
+  }),
+  {
+    name: 'express-lanes',
+    tasks: { each: batch({ workflow_path: 'express-child', items: range(3), max_concurrency: 2 }) },
+  },
+  // Enough items for lanes with workflows of their own, of which the first failure spares most.
+  {
+    name: 'lanes',
+    tasks: { each: batch({ items: ['a', 'refused', ...range(250)], max_concurrency: 1, stop_after_failures: 1 }) },
+  },
+  // So many attempts could outgrow one history, so the last tasks are handed over.
+  {
+    name: 'handed-over',
+    max_parallelism: 20,
+    tasks: Object.fromEntries(range(14).map((n) => [`t${n}`, call('a', { retry: { max_attempts: 100 } })])),
+  },
+  {
+    name: 'model-loop',
+    tasks: {
+      agent: {
+        uses: 'agent/react_agent',
+        with: { model: 'openai/gpt-4o-mini', user_message: 'Look it up.' },
+        tools: ['look'],
+      },
+      look: call('look', { description: 'Looks it up.' }),
+    },
+  },
+];
+
+/** Each is run twice: one is answered or cancelled, and one is left open. */
+export const WAITING = [
+  { name: 'approval', tasks: { ask: { uses: 'utils/approver', timeout: '7d' }, b: call('b', { after: ['ask'] }) } },
+  { name: 'event', tasks: { paid: { uses: 'utils/wait_for_event', with: { event: 'paid' } } } },
+  {
+    name: 'delay',
+    tasks: {
+      a: call('a', { undo: call('undo a') }),
+      wait: { uses: 'utils/delay', with: { duration: '30d' }, after: ['a'] },
+    },
+  },
+  ...inBothModes({ held: () => ({ tasks: { a: call('a'), b: call('held', { after: ['a'] }) } }) }),
+  {
+    name: 'held-lane',
+    tasks: { each: batch({ items: ['held', ...range(250)], max_concurrency: 1, timeout_seconds: 0 }) },
+  },
+];
