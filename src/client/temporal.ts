@@ -35,6 +35,20 @@ function unreachable(address: string, detail: string): BraidError {
   });
 }
 
+/** The SDK's own error hides a wrong key or a certificate that is not trusted. A plain call names them. */
+async function whyRefused({ address, apiKey, tls }: TemporalOptions, error: unknown): Promise<string> {
+  let connection: Connection | undefined;
+  try {
+    const plain = (connection = Connection.lazy({ address, apiKey, tls, interceptors: [] }));
+    await plain.withDeadline(Date.now() + DEADLINE_MS.disconnected, () => plain.workflowService.getSystemInfo({}));
+    return messageOf(error);
+  } catch (cause) {
+    return messageOf(cause);
+  } finally {
+    await connection?.close();
+  }
+}
+
 /** Braid's calls on Temporal, each with a deadline. */
 export class TemporalLink {
   readonly client: Client;
@@ -67,7 +81,7 @@ export class TemporalLink {
         dataConverter,
       );
     } catch (error) {
-      throw unreachable(address, messageOf(error));
+      throw unreachable(address, await whyRefused(options, error));
     }
   }
 

@@ -11,8 +11,13 @@ import {
   type SqliteDialectConfig,
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
+import type { Socket } from 'node:net';
+import type { Client } from 'pg';
 import type { Log } from '../engine/effect.js';
 import type { Tables } from './tables.js';
+
+/** No one statement may take longer, a migration's included. The pool closes idle connections sooner. */
+const SILENCE_LIMIT_MS = 60_000;
 
 export type Db = Kysely<Tables>;
 
@@ -59,7 +64,12 @@ async function postgresDialect(connectionString: string, log?: Log): Promise<Dia
   });
   // With no listener, a connection that the server drops would end the process. The query that used it fails anyway.
   pool.on('error', (error) => log?.warn({ error: error.message }, 'Lost an idle connection to Postgres'));
-  pool.on('connect', (client) => client.on('error', () => undefined));
+  pool.on('connect', (client) => {
+    client.on('error', () => undefined);
+    // Not pg's `query_timeout`: that returns the connection to the pool with its transaction still open.
+    const socket = (client as Client).connection.stream as Socket;
+    socket.setTimeout(SILENCE_LIMIT_MS, () => socket.destroy(new Error('Connection terminated: Postgres fell silent')));
+  });
 
   class WithoutNul extends PostgresQueryCompiler {
     // Postgres refuses NUL in text, and a write that can never succeed would leave its run stuck. JSON has none.
