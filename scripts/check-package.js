@@ -18,6 +18,9 @@ const scratch = mkdtempSync(join(tmpdir(), 'braid-package-'));
 const FOREIGN = /^(BRAID_(?!TEMPORAL_CLI)|TEMPORAL_|DATABASE_URL|npm_config_local_prefix)/;
 const env = {
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !FOREIGN.test(name))),
+  // Optimising SQLite would take most of the time, and no check here needs it to be fast.
+  CFLAGS: '-O0',
+  CXXFLAGS: '-O0',
   BRAID_PORT: '0',
   BRAID_TEMPORAL_PORT: '0',
   BRAID_UI_PORT: '0',
