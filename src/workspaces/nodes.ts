@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { BraidError } from '../definition/errors.js';
 import type { JsonObject } from '../definition/json.js';
 import { ABORTED, type Outcome } from '../engine/host.js';
-import { defineControl, type InlineNode, type NodeContext } from '../engine/node.js';
+import { defineControl, type ControlNode, type InlineNode, type NodeContext } from '../engine/node.js';
 import { CANCELLED, Stop } from '../engine/stop.js';
 import { withTimeout } from '../engine/timeout.js';
 import { awaitAnswer, waitIdOf } from '../nodes/answer.js';
@@ -65,7 +65,7 @@ async function askPerson(context: NodeContext, request: Request, rules: Approval
 }
 
 /** An offline workspace is waited for, which an express run cannot do. */
-function traitsOf({ name, description, output }: Action) {
+function traitsOf({ name, description, output }: Action): Omit<ControlNode, 'kind' | 'input' | 'run'> {
   return { type: `workspace/${name}`, description, output, waits: true, historyEvents: () => HISTORY_EVENTS };
 }
 

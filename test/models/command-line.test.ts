@@ -2,13 +2,15 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { AllowList, wordsOf } from '../../src/workspaces/local/command-line.js';
 
-const word = fc.string({ unit: fc.constantFrom(...'ab -\'"\\$;|\n\té') });
+const word = fc.string({ unit: fc.constantFrom(...'ab -\'"\\$;|\n\té'.split('')) });
 const quoted = (words) => words.map((text) => `'${text.replaceAll("'", "'\\''")}'`).join(' ');
 const SEEDED = { seed: 6, numRuns: 300 };
 
 test('quoted words come back as they were', () => {
   fc.assert(
-    fc.property(fc.array(word), (args) => void expect(wordsOf(quoted(['p', ...args]))).toEqual(['p', ...args])),
+    fc.property(fc.array(word), (args) => {
+      expect(wordsOf(quoted(['p', ...args]))).toEqual(['p', ...args]);
+    }),
     SEEDED,
   );
   expect(wordsOf(String.raw` git  commit -m"a \"b\" \n" c\ d '' `)).toEqual([

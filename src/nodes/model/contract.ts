@@ -16,6 +16,7 @@ function fromText(value: unknown): unknown {
 const temperature = z.number().min(0).max(2);
 const maxTokens = z.int().min(1);
 const timeoutSeconds = z.number().positive().max(86_400);
+const iterations = z.int().min(1).max(MOST_ITERATIONS).describe('The most model calls.');
 const penalty = z.number().min(-2).max(2);
 
 const llmConfig = z.object({
@@ -29,30 +30,26 @@ const llmConfig = z.object({
   json_mode: z.boolean().nullish(),
 });
 
-function inputWith(iterations: number) {
-  return z.object({
-    model: z.string().optional().describe('`openai/NAME` or `anthropic/NAME`. Default: `BRAID_MODEL`.'),
-    user_message: z.string().optional().describe('What to ask. It follows the turns of `context`.'),
-    instruction_prompt: z.string().optional().describe('The system message.'),
-    context: z.unknown().optional().describe('The conversation so far, or text, which is one user turn.'),
-    output_schema: z
-      .preprocess(fromText, z.record(z.string(), z.unknown()))
-      .optional()
-      .describe('A JSON Schema that the answer must match. The answer is then also in `object`.'),
-    json_mode: z.boolean().optional().describe('Asks for a JSON answer of any shape, which is then also in `object`.'),
-    temperature: temperature.optional().describe("From 0 to 2. Default: the provider's."),
-    max_tokens: maxTokens.optional().describe('The most tokens in one reply.'),
-    timeout_seconds: timeoutSeconds.optional().meta({ default: 600, description: 'The limit for one model call.' }),
-    max_iterations: z.int().min(1).max(MOST_ITERATIONS).default(iterations).describe('The most model calls.'),
-    llm_config: z
-      .preprocess(fromText, llmConfig)
-      .optional()
-      .describe('Settings from `ai/llm_config`, as an object or as JSON text. The other inputs win over them.'),
-  });
-}
-
-export const llmInput = inputWith(10);
-export const agentInput = inputWith(40);
+export const llmInput = z.object({
+  model: z.string().optional().describe('`openai/NAME` or `anthropic/NAME`. Default: `BRAID_MODEL`.'),
+  user_message: z.string().optional().describe('What to ask. It follows the turns of `context`.'),
+  instruction_prompt: z.string().optional().describe('The system message.'),
+  context: z.unknown().optional().describe('The conversation so far, or text, which is one user turn.'),
+  output_schema: z
+    .preprocess(fromText, z.record(z.string(), z.unknown()))
+    .optional()
+    .describe('A JSON Schema that the answer must match. The answer is then also in `object`.'),
+  json_mode: z.boolean().optional().describe('Asks for a JSON answer of any shape, which is then also in `object`.'),
+  temperature: temperature.optional().describe("From 0 to 2. Default: the provider's."),
+  max_tokens: maxTokens.optional().describe('The most tokens in one reply.'),
+  timeout_seconds: timeoutSeconds.optional().meta({ default: 600, description: 'The limit for one model call.' }),
+  max_iterations: iterations.default(10),
+  llm_config: z
+    .preprocess(fromText, llmConfig)
+    .optional()
+    .describe('Settings from `ai/llm_config`, as an object or as JSON text. The other inputs win over them.'),
+});
+export const agentInput = llmInput.extend({ max_iterations: iterations.default(40) });
 export type ModelInput = z.output<typeof llmInput>;
 
 export const modelOutput = z.object({
