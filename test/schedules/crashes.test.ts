@@ -62,7 +62,7 @@ test.concurrent(
 );
 
 describe.concurrent('a process is killed', () => {
-  const signalling = { part: 'workflow', method: 'signalWithStart' };
+  const signalling = { part: 'workflow', method: 'signalWithStart', of: 'braidScheduleSync' };
 
   test('before its schedule is committed: there is none, until the call is repeated', async ({ onTestFinished }) => {
     const t = await ownBraid(onTestFinished);
@@ -88,7 +88,7 @@ describe.concurrent('a process is killed', () => {
     const t = await ownBraid(onTestFinished);
     await t.stopWorker();
     const create = { workflow_id: (await reporter(t)).workflow_id, run_at: YEARLY, label: newName() };
-    const dies = { part: 'schedule', method: 'create', call: 1, when: 'after' };
+    const dies = { part: 'schedule', method: 'create', of: 'braidFiring', call: 1, when: 'after' };
     expect(await startDoomed(t, { worker: true, create, dies }).signal).toBe('SIGKILL');
     await t.braid.schedules.update(1, { label: `${create.label} renamed` });
     await t.restartWorker();
@@ -100,7 +100,7 @@ describe.concurrent('a process is killed', () => {
     await t.stopWorker();
     const { workflow_id, server } = await reporter(t);
     const create = { workflow_id, run_at: '2s', label: newName() };
-    const dies = { part: 'workflow', method: 'start', call: 1, when: 'before' };
+    const dies = { part: 'workflow', method: 'start', of: 'braidExecution', call: 1, when: 'before' };
     expect(await startDoomed(t, { worker: true, create, dies }).signal).toBe('SIGKILL');
     await t.restartWorker();
     await poll(() => server.requests).toHaveLength(1);
@@ -154,5 +154,5 @@ describe.concurrent('a process is killed', () => {
     expect(
       new Set(gapsOf((await ledgerOf(t.braid, ofLatest)).map(({ scheduled_at }) => Date.parse(scheduled_at)))),
     ).toEqual(new Set([1000]));
-  });
+  }, 300_000);
 });

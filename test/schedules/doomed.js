@@ -10,7 +10,7 @@ if (dies) {
   const real = part[dies.method].bind(part);
   let calls = 0;
   part[dies.method] = async (...args) => {
-    const isLast = ++calls === dies.call;
+    const isLast = JSON.stringify(args).includes(dies.of) && ++calls === dies.call;
     if (isLast && dies.when === 'before') process.kill(process.pid, 'SIGKILL');
     const result = await real(...args);
     if (isLast) process.kill(process.pid, 'SIGKILL');
