@@ -73,10 +73,20 @@ function activitiesOf({ folder, allowList, env, api, log }: WorkspaceSetup): obj
   return { ...activities, [command]: (call: EffectCall) => run({ ...call, once: true }) };
 }
 
+/** The SDK warns of a worker that has no workflows, which is what this one is meant to be. */
+function withoutFalseAlarm(log: Log): Log {
+  return {
+    debug: (fields, message) => log.debug(fields, message),
+    info: (fields, message) => log.info(fields, message),
+    warn: (fields, message) => log[message.startsWith('No workflows registered') ? 'debug' : 'warn'](fields, message),
+    error: (fields, message) => log.error(fields, message),
+  };
+}
+
 /** Serves one folder, on a task queue of its own, until it is stopped. It runs no workflow code and has no database. */
 export async function startWorkspaceWorker(setup: WorkspaceSetup): Promise<WorkspaceWorker> {
   const { address, apiKey, tls, namespace } = setup.temporal;
-  installRuntime(setup.log);
+  installRuntime(withoutFalseAlarm(setup.log));
   const connection = await NativeConnection.connect({ address, apiKey, tls }).catch((error: unknown) => {
     const message = `Temporal at ${address} did not answer (${messageOf(error)}). Set TEMPORAL_ADDRESS to reach it from here.`;
     throw new BraidError('TEMPORAL_UNAVAILABLE', message, { kind: 'unavailable' });

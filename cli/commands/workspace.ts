@@ -19,9 +19,10 @@ async function serveFolder(path: string, options: WorkspaceOptions): Promise<voi
   const workspace = await openWorkspace(path, options);
   const connection = await connect(options, 'works');
   const [{ Lifetime }, { openLog }] = await Promise.all([import('../server/lifetime.js'), import('../server/log.js')]);
-  const life = new Lifetime(await openLog(envOf(options)));
+  const log = await openLog(envOf(options));
+  const life = new Lifetime(log);
   await life.run(async () => {
-    const worker = await workspace.tryToServe(connection);
+    const worker = await workspace.tryToServe(connection, log);
     if (!worker) throw workspace.alreadyServed('End that one first.');
     life.onEnd(() => worker.stop());
     worker.stopped.catch((error: unknown) => life.fail(error));

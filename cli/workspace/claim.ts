@@ -3,6 +3,7 @@ import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BraidError } from '../../src/definition/errors.js';
+import type { Log } from '../../src/engine/effect.js';
 import { digest } from '../../src/engine/ids.js';
 import { AllowList } from '../../src/workspaces/local/command-line.js';
 import { Folder } from '../../src/workspaces/local/folder.js';
@@ -34,14 +35,14 @@ export class LocalWorkspace {
   }
 
   /** `undefined` if another process serves the folder. The claim lasts until this process ends. */
-  async tryToServe(connection: Connection): Promise<WorkspaceWorker | undefined> {
+  async tryToServe(connection: Connection, log: Log): Promise<WorkspaceWorker | undefined> {
     const { folder, allowList, options } = this;
     const lock = connection.local
       ? join(dataFolder(options), `workspace-${folder.id}.lock`)
       : join(tmpdir(), `braid-workspace-${digest(`${userInfo().uid} ${connection.api.url} ${folder.id}`)}.lock`);
     if (!tryLock(lock)) return undefined;
     const { serveWorkspace } = await import('./serve.js');
-    return serveWorkspace({ connection, options, folder, allowList, log: await openLog(envOf(options)) });
+    return serveWorkspace({ connection, options, folder, allowList, log });
   }
 
   alreadyServed(advice: string): BraidError {
@@ -51,14 +52,16 @@ export class LocalWorkspace {
 
   /** Sees that the folder is served while `work` lasts: by this process, unless and until another does it. */
   async during(connection: Connection, work: () => Promise<void>): Promise<void> {
-    let worker = await this.tryToServe(connection);
+    // Warnings would break up the run's progress, and the run reports its own failures.
+    const log = await openLog({ BRAID_LOG_LEVEL: 'error', ...envOf(this.options) });
+    let worker = await this.tryToServe(connection, log);
     if (!worker && this.options.allow) throw this.alreadyServed('Its own --allow applies: leave yours out, or end it.');
     if (!worker) say([styled('dim', `Another braid command serves ${this.folder.root}, and its --allow applies.`)]);
     const over = new AbortController();
     const serve = async (): Promise<void> => {
       while (!worker) {
         await sleep(TAKE_OVER_EVERY_MS, undefined, { signal: over.signal });
-        worker = await this.tryToServe(connection);
+        worker = await this.tryToServe(connection, log);
       }
       await worker.stopped;
     };

@@ -7,14 +7,14 @@ const INSTRUCTION = [
   'Use the tools to do what is asked. When a tool fails, read its error and correct your call.',
   'These commands run at once, where a last * stands for any further arguments: ${{ tasks.workspace.output.allowed }}.',
   "Any other command, and any write, needs a person's approval.",
-  'With ${{ inputs.unattended }} in force, asking for one',
+  'Asking for one',
   "${{ inputs.unattended == 'wait' ? 'waits for their answer' : 'ends this turn as failed' }}.",
   'End with a short report of what you did and found.',
 ].join(' ');
 
 const gated = { unattended: '${{ inputs.unattended }}' };
 
-export const agentTurnDefinition: JsonObject = {
+const agentTurnDefinition: JsonObject = {
   name: 'agent-turn',
   description: "One turn of an agent in the run's workspace",
   inputs: {
