@@ -1,4 +1,5 @@
 import { afterAll, expect, test } from 'vitest';
+import { Braid } from '../../src/index.js';
 import { useBraid } from '../support/braid.js';
 import { batch, callsTo, gate, inBothModes, post, range, x } from '../support/flows.js';
 import { startPostgres } from '../support/postgres.js';
@@ -39,6 +40,18 @@ inBothModes((express) => {
       { text },
     );
     expect(run.output.text === text).toBe(true);
+  });
+});
+
+test('a database or a namespace that does not exist is named in a plain error', async () => {
+  await expect(Braid.connect({ ...t.settings, database: `${postgres.url}_typo` })).rejects.toMatchObject({
+    code: 'STORE_UNAVAILABLE',
+    message: expect.stringContaining('postgres_typo'),
+  });
+  const temporal = { ...t.settings.temporal, namespace: 'typo' };
+  await expect(Braid.connect({ ...t.settings, temporal })).rejects.toMatchObject({
+    code: 'INVALID_SETTING',
+    message: expect.stringContaining('"typo"'),
   });
 });
 

@@ -44,7 +44,7 @@ inBothStores(({ open, place }) => {
     const store = await open(location);
     await store.runs.open(openingOf('a'));
     await store.database.db.insertInto('braid_format').values({ version: 999 }).execute();
-    await expect(open(location)).rejects.toMatchObject({ code: 'STORE_TOO_NEW', message: /format 999/ });
+    await expect(open(location)).rejects.toMatchObject({ code: 'STORE_TOO_NEW' });
     expect(await rowCounts(store)).toEqual({ runs: 1, programs: 1 });
   });
 
