@@ -44,6 +44,15 @@ test('the example of docs/express.md runs', async () => {
   expect(shop.requests).toMatchObject([{ method: 'POST', path: '/orders/A1/notify' }]);
 });
 
+test('the example of the README refunds the order that cannot be shipped', async () => {
+  const shop = await t.serve(({ path }) => ({
+    status: path === '/orders/2/ship' ? 422 : 200,
+    body: [{ id: 1 }, { id: 2 }],
+  }));
+  expect((await runFirst('README.md', { shop: shop.url })).output).toEqual({ shipped: 1 });
+  expect(shop.requests.map(({ path }) => path).filter((path) => path.endsWith('refund'))).toEqual(['/orders/2/refund']);
+});
+
 test('the field tables are those of the contracts, for every node', () => {
   expect(execFileSync(process.execPath, ['scripts/node-reference.js', '--check'], { encoding: 'utf8' })).toBe('');
 });
