@@ -74,14 +74,21 @@ export class TemporalLink {
     const interceptors = [
       makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxIntervalMs: () => 1000, maxAttempts: 25 })),
     ];
+    const connection = await Connection.connect({ address, apiKey, tls, channelArgs, interceptors }).catch(
+      async (error: unknown) => {
+        throw unreachable(address, await whyRefused(options, error));
+      },
+    );
+    const link = new TemporalLink(connection, options, dataConverter);
+    const { namespace } = link;
     try {
-      return new TemporalLink(
-        await Connection.connect({ address, apiKey, tls, channelArgs, interceptors }),
-        options,
-        dataConverter,
-      );
+      await link.call((client) => client.workflowService.describeNamespace({ namespace }));
+      return link;
     } catch (error) {
-      throw unreachable(address, await whyRefused(options, error));
+      await link.close();
+      if (error instanceof BraidError) throw error;
+      const message = `Temporal at ${address} refused the namespace "${namespace}" (${messageOf(error)}).`;
+      throw new BraidError('INVALID_SETTING', message);
     }
   }
 

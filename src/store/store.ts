@@ -1,4 +1,5 @@
 import type { Kysely } from 'kysely';
+import { BraidError, messageOf } from '../definition/errors.js';
 import type { Log } from '../engine/effect.js';
 import { BatchStore } from './batches.js';
 import { openDatabase, type Database } from './database.js';
@@ -40,7 +41,9 @@ export async function openStore(location: string, log?: Log): Promise<Store> {
     await migrate(database);
   } catch (error) {
     await db.destroy();
-    throw error;
+    if (error instanceof BraidError) throw error;
+    const why = messageOf(error) || (error as NodeJS.ErrnoException).code;
+    throw new BraidError('STORE_UNAVAILABLE', `The store could not be opened: ${why}`, { kind: 'unavailable' });
   }
   const commits = new GroupCommit(db);
   return {
