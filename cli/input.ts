@@ -56,9 +56,12 @@ export class GivenInput {
   }
 
   /** `--set zip=12345` is a number, unless the workflow refuses that: then it is sent again as text. */
-  async sendWith<Answer>(send: (input: Json | undefined) => Promise<Answer>): Promise<Answer> {
+  async sendWith<Answer>(
+    send: (input: Json | undefined, key?: string) => Promise<Answer>,
+    key?: string,
+  ): Promise<Answer> {
     try {
-      return await send(this.value());
+      return await send(this.value(), key);
     } catch (error) {
       const refused = error instanceof BraidError && error.code === 'INVALID_INPUT' ? error.problems : [];
       const doubtful = this.settings.filter(
@@ -69,7 +72,8 @@ export class GivenInput {
       );
       if (doubtful.length === 0) throw error;
       for (const [path] of doubtful) this.keptAsText.add(path);
-      return this.sendWith(send);
+      // The refused request has used up the key. The next is derived from it, so a repeat finds the same run.
+      return this.sendWith(send, key && `${key}:text`);
     }
   }
 

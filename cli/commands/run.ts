@@ -32,9 +32,10 @@ async function run(target: string, options: RunOptions): Promise<void> {
   const workspace = options.workspace === undefined ? undefined : await openWorkspace(options.workspace, options);
   await withApi(options, 'works', async (api, connection) => {
     const plan = { ...(await planOf(target, connection, envOf(options))), conversation_id: options.conversation };
-    const send = (input: unknown): Promise<Run> =>
-      api.post('/runs', { ...plan, input, workspace: workspace?.folder.id }, options.idempotencyKey);
-    const work = async (): Promise<void> => present(connection, options, await given.sendWith(send));
+    const send = (input: unknown, key?: string): Promise<Run> =>
+      api.post('/runs', { ...plan, input, workspace: workspace?.folder.id }, key);
+    const work = async (): Promise<void> =>
+      present(connection, options, await given.sendWith(send, options.idempotencyKey));
     await (workspace && !options.detach ? workspace.during(connection, work) : work());
   });
 }

@@ -40,6 +40,16 @@ test.concurrent(
   },
 );
 
+test.concurrent(
+  'an idempotency key gives one run, also when --set has to be sent again as text',
+  async ({ expect }) => {
+    const args = (zip: string) => ['run', 'echo', '--set', `zip=${zip}`, '--idempotency-key', 'once'];
+    const first = await json(args('12345'));
+    expect(await json(args('12345'))).toMatchObject({ id: first.id, output: { zip: '12345' } });
+    expect(await braid(args('99999'))).toMatchObject({ code: 2, stderr: expect.stringContaining('already used') });
+  },
+);
+
 test.concurrent.for([
   [['run', 'ecko'], 'Did you mean "echo"'],
   [['run', 'echo', '--input', '{"a":\n1,}'], 'line 2'],
