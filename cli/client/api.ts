@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { createParser } from 'eventsource-parser';
 import { BraidError, messageOf, type ErrorKind, type Problem } from '../../src/definition/errors.js';
 
-type Query = Record<string, string | number | boolean | undefined>;
+export type Query = Record<string, string | number | boolean | undefined>;
 
 const KINDS: Record<number, ErrorKind> = { 404: 'not_found', 409: 'conflict', 413: 'too_large' };
 

@@ -42,12 +42,7 @@ async function untilEnded(connection: Connection, options: GlobalOptions, id: st
 }
 
 /** Shows a run's progress until it has ended. With `owned`, Ctrl-C cancels the run; otherwise it only stops the watching. */
-export async function watchRun(
-  connection: Connection,
-  options: GlobalOptions,
-  started: Run,
-  owned: boolean,
-): Promise<Run> {
+async function watchRun(connection: Connection, options: GlobalOptions, started: Run, owned: boolean): Promise<Run> {
   const { id } = started;
   const display = new ProgressDisplay();
   const over = new AbortController();
@@ -98,12 +93,11 @@ export async function followRun(
   connection: Connection,
   options: GlobalOptions,
   started: Run,
-  owned = true,
-): Promise<Run> {
+  { owned = true, printOutput = printJson } = {},
+): Promise<void> {
   const run = await watchRun(connection, options, started, owned);
   say(...outcomeLines(run));
   if (options.json) printJson(run);
-  else if (run.status === 'completed') printJson(run.output);
+  else if (run.status === 'completed') printOutput(run.output);
   if (run.status !== 'completed') process.exitCode = EXIT.notCompleted;
-  return run;
 }

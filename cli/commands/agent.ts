@@ -3,10 +3,8 @@ import type { Run } from '../../src/client/shapes.js';
 import { BraidError } from '../../src/definition/errors.js';
 import { agentTurnPlan, type AgentTurn } from '../../src/workspaces/turn.js';
 import { withApi } from '../client/connect.js';
-import { watchRun } from '../client/follow.js';
-import { EXIT } from '../exit-codes.js';
-import { outcomeLines } from '../output/run.js';
-import { print, printJson, say } from '../output/terminal.js';
+import { followRun } from '../client/follow.js';
+import { print } from '../output/terminal.js';
 import type { WorkspaceOptions } from '../workspace/claim.js';
 import { addAllowOption, openWorkspace } from './workspace.js';
 
@@ -18,11 +16,8 @@ async function takeTurn(prompt: string, options: AgentOptions): Promise<void> {
   const plan = agentTurnPlan({ workspace: workspace.folder.id, prompt, unattended: options.unattended });
   await withApi(options, 'works', (api, connection) =>
     workspace.during(connection, async () => {
-      const run = await watchRun(connection, options, await api.post<Run>('/runs', plan), true);
-      say(...outcomeLines(run));
-      if (options.json) printJson(run);
-      else if (run.status === 'completed') print((run.output as { response: string }).response);
-      if (run.status !== 'completed') process.exitCode = EXIT.notCompleted;
+      const printOutput = (output: unknown): void => print((output as { response: string }).response);
+      await followRun(connection, options, await api.post<Run>('/runs', plan), { printOutput });
     }),
   );
 }

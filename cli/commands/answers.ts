@@ -4,7 +4,7 @@ import { asText, type Json } from '../../src/definition/json.js';
 import { route } from '../client/api.js';
 import { withApi } from '../client/connect.js';
 import { jsonArgument } from '../arguments.js';
-import { addPageOptions, printPage, type PageOptions } from '../output/pages.js';
+import { addPageOptions, printPage, type PageOptions } from '../client/pages.js';
 import { printResult, type Part } from '../output/terminal.js';
 import { localTime } from '../output/words.js';
 import type { GlobalOptions } from '../settings.js';
@@ -14,10 +14,12 @@ function approvalCells({ id, workflow, requested_at, message, details }: Approva
 }
 
 function approvals(options: PageOptions & { run?: string }): Promise<void> {
-  return withApi(options, 'reads', async (api) => {
-    const query = { run_id: options.run, limit: options.limit, offset: options.offset };
-    printPage(options, await api.get('/approvals', query), ['APPROVAL', 'WORKFLOW', 'ASKED', 'MESSAGE'], approvalCells);
-  });
+  return printPage(
+    options,
+    ['/approvals', { run_id: options.run }],
+    ['APPROVAL', 'WORKFLOW', 'ASKED', 'MESSAGE'],
+    approvalCells,
+  );
 }
 
 function answer(

@@ -4,7 +4,7 @@ import { asText, type Json } from '../../src/definition/json.js';
 import { wholeNumber } from '../arguments.js';
 import { route } from '../client/api.js';
 import { withApi } from '../client/connect.js';
-import { addPageOptions, printPage, type PageOptions } from '../output/pages.js';
+import { addPageOptions, printPage, type PageOptions } from '../client/pages.js';
 import { batchSummary } from '../output/run.js';
 import { printResult, type Part } from '../output/terminal.js';
 import { status } from '../output/words.js';
@@ -28,11 +28,8 @@ function itemCells(item: Item): Part[] {
 }
 
 function results(id: string, task: string, options: PageOptions & { status?: string }): Promise<void> {
-  return withApi(options, 'reads', async (api) => {
-    const query = { status: options.status, limit: options.limit, offset: options.offset };
-    const page = await api.get<{ items: Item[]; total: number }>(route`/runs/${id}/tasks/${task}/results`, query);
-    printPage(options, page, ['INDEX', 'ID', 'STATUS', 'RUN', 'RESULT'], itemCells);
-  });
+  const path = route`/runs/${id}/tasks/${task}/results`;
+  return printPage(options, [path, { status: options.status }], ['INDEX', 'ID', 'STATUS', 'RUN', 'RESULT'], itemCells);
 }
 
 function concurrency(id: string, task: string, max_concurrency: number, options: GlobalOptions): Promise<void> {

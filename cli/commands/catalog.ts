@@ -5,7 +5,7 @@ import { asText, isObject, type Json, type JsonObject } from '../../src/definiti
 import { suggest } from '../../src/definition/nearest.js';
 import { route } from '../client/api.js';
 import { withApi } from '../client/connect.js';
-import { addPageOptions, printPage, type PageOptions } from '../output/pages.js';
+import { addPageOptions, printPage, type PageOptions } from '../client/pages.js';
 import { columns, table } from '../output/table.js';
 import { print, printResult, styled, type Line, type Part } from '../output/terminal.js';
 import { envOf, type GlobalOptions } from '../settings.js';
@@ -25,13 +25,7 @@ function workflowCells({ name, id, version, path }: Registered & { path?: string
 }
 
 function workflows(options: PageOptions): Promise<void> {
-  return withApi(options, 'reads', async (api) => {
-    const page = await api.get<{ items: WorkflowSummary[]; total: number }>('/workflows', {
-      limit: options.limit,
-      offset: options.offset,
-    });
-    printPage(options, page, ['NAME', 'ID', 'VERSION', 'FILE'], workflowCells);
-  });
+  return printPage(options, ['/workflows'], ['NAME', 'ID', 'VERSION', 'FILE'], workflowCells);
 }
 
 async function register(files: string[], options: GlobalOptions): Promise<void> {

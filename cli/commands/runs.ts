@@ -72,7 +72,7 @@ function show(id: string, task: string | undefined, options: GlobalOptions & { w
     if (task !== undefined)
       return printResult(options, await api.get<TaskDetail>(route`/runs/${id}/tasks/${task}`), taskLines);
     const run = await api.get<Run>(route`/runs/${id}`);
-    if (options.watch) await followRun(connection, options, run, false);
+    if (options.watch) await followRun(connection, options, run, { owned: false });
     else if (options.json) printJson(run);
     else print(...runLines(run, await new RunTree(api).lines(run)));
   });

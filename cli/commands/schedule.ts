@@ -5,7 +5,7 @@ import { route } from '../client/api.js';
 import { withApi } from '../client/connect.js';
 import { EXIT } from '../exit-codes.js';
 import { addInputOptions, GivenInput, type InputOptions } from '../input.js';
-import { addPageOptions, printPage, type PageOptions } from '../output/pages.js';
+import { addPageOptions, printPage, type PageOptions } from '../client/pages.js';
 import {
   EXECUTION_HEADINGS,
   executionCells,
@@ -88,15 +88,8 @@ function update(id: string, options: FieldOptions): Promise<void> {
 }
 
 function list(options: PageOptions & Flags<'status' | 'workflow'>): Promise<void> {
-  return withApi(options, 'reads', async (api) => {
-    const { status, workflow, limit, offset } = options;
-    printPage(
-      options,
-      await api.get('/schedules', { status, workflow_id: workflow, limit, offset }),
-      SCHEDULE_HEADINGS,
-      scheduleCells,
-    );
-  });
+  const query = { status: options.status, workflow_id: options.workflow };
+  return printPage(options, ['/schedules', query], SCHEDULE_HEADINGS, scheduleCells);
 }
 
 function get(id: string, options: GlobalOptions): Promise<void> {
@@ -106,15 +99,7 @@ function get(id: string, options: GlobalOptions): Promise<void> {
 }
 
 function executions(id: string, options: PageOptions): Promise<void> {
-  return withApi(options, 'reads', async (api) => {
-    const { limit, offset } = options;
-    printPage(
-      options,
-      await api.get(route`/schedules/${id}/executions`, { limit, offset }),
-      EXECUTION_HEADINGS,
-      executionCells,
-    );
-  });
+  return printPage(options, [route`/schedules/${id}/executions`], EXECUTION_HEADINGS, executionCells);
 }
 
 function result(id: string, executionId: string | undefined, options: GlobalOptions): Promise<void> {
