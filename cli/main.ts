@@ -5,13 +5,16 @@ import { BraidError, describeProblem, messageOf } from '../src/definition/errors
 import { addAgentCommands } from './commands/agent.js';
 import { addAnswerCommands } from './commands/answers.js';
 import { addBatchCommands } from './commands/batches.js';
-import { addCatalogCommands } from './commands/catalog.js';
-import { addFileCommands } from './commands/files.js';
+import { addCheckCommand } from './commands/check.js';
+import { addImportCommand } from './commands/import.js';
+import { addInitCommand } from './commands/init.js';
 import { addMcpCommands } from './commands/mcp.js';
+import { addNodesCommand } from './commands/nodes.js';
 import { addRunCommands } from './commands/run.js';
 import { addRunsCommands } from './commands/runs.js';
 import { addScheduleCommands } from './commands/schedule.js';
 import { addServerCommands } from './commands/servers.js';
+import { addWorkflowCommands } from './commands/workflows.js';
 import { addWorkspaceCommands } from './commands/workspace.js';
 import { EXIT } from './exit-codes.js';
 import { harmless, printJson, say, styled } from './output/terminal.js';
@@ -23,7 +26,7 @@ const COMMAND_GROUPS = {
   'People and events:': [addAnswerCommands],
   'Schedules:': [addScheduleCommands],
   'Agents:': [addAgentCommands, addWorkspaceCommands, addMcpCommands],
-  'Workflows:': [addFileCommands, addCatalogCommands],
+  'Workflows:': [addInitCommand, addCheckCommand, addImportCommand, addWorkflowCommands, addNodesCommand],
   'Servers:': [addServerCommands],
 };
 

@@ -1,0 +1,50 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Command } from 'commander';
+import { print } from '../output/terminal.js';
+import { envOf, type GlobalOptions } from '../settings.js';
+import { knownNodes } from '../user-nodes.js';
+
+const SCHEMA_FILE = 'braid.schema.json';
+const FIRST_FILE = 'hello.yaml';
+const FIRST_WORKFLOW = `# yaml-language-server: $schema=./${SCHEMA_FILE}
+name: hello
+description: Greet somebody, after a pause that would survive a restart
+inputs:
+  name: { type: string, default: world }
+tasks:
+  pause:
+    uses: utils/delay
+    with: { duration: 1s }
+  greet:
+    uses: utils/set
+    after: [pause]
+    with:
+      text: Hello, \${{ inputs.name }}!
+outputs:
+  greeting: \${{ tasks.greet.output.text }}
+`;
+
+async function init(folder: string, options: GlobalOptions): Promise<void> {
+  const { workflowFileSchema } = await import('../../src/definition/file-schema.js');
+  const schema = workflowFileSchema(await knownNodes(envOf(options)));
+  const first = join(folder, FIRST_FILE);
+  const isNew = !existsSync(first);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, SCHEMA_FILE), `${JSON.stringify(schema)}\n`);
+  if (isNew) writeFileSync(first, FIRST_WORKFLOW, { flag: 'wx' });
+  print(
+    isNew ? `Wrote ${first}, a first workflow.` : `Left ${first} as it is.`,
+    `Wrote ${join(folder, SCHEMA_FILE)}, which gives editors completion and hints.`,
+    '',
+    `Run it: braid run ${first} --set name=Ada`,
+  );
+}
+
+export function addInitCommand(program: Command): void {
+  program
+    .command('init')
+    .description('write a first workflow, and the JSON Schema for editors')
+    .argument('[dir]', 'where', '.')
+    .action(init);
+}
