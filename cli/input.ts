@@ -3,6 +3,7 @@ import { BraidError } from '../src/definition/errors.js';
 import { parseJson } from '../src/definition/json-text.js';
 import { isObject, own, type Json } from '../src/definition/json.js';
 import { checkedSize } from '../src/definition/limits.js';
+import { suggest } from '../src/definition/nearest.js';
 import { jsonArgument, readValue } from './arguments.js';
 import { collect } from './settings.js';
 
@@ -75,6 +76,17 @@ export class GivenInput {
       // The refused request has used up the key. The next is derived from it, so a repeat finds the same run.
       return this.sendWith(send, key && `${key}:text`);
     }
+  }
+
+  /** Undeclared inputs pass through, so a misspelt key would leave the real input at its default unnoticed. */
+  misspellings(declared: string[]): string[] {
+    const given = Object.keys(Object(this.value()) as object);
+    const unset = declared.filter((name) => !given.includes(name));
+    const keys = new Set(this.settings.map(([path]) => path.replace(/\..*/s, '')));
+    return [...keys].flatMap((key) => {
+      const hint = declared.includes(key) ? '' : suggest(key, unset);
+      return hint.includes('Did you mean') ? `The workflow declares no input "${key}".${hint}` : [];
+    });
   }
 
   private value(): Json | undefined {

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { Run } from '../../src/client/shapes.js';
 import { BraidError } from '../../src/definition/errors.js';
-import { route } from '../client/api.js';
+import { route, type Api } from '../client/api.js';
 import { withApi, type Connection } from '../client/connect.js';
 import { followRun } from '../client/follow.js';
 import { addInputOptions, GivenInput, type InputOptions } from '../input.js';
-import { printResult } from '../output/terminal.js';
+import { printResult, say, styled } from '../output/terminal.js';
 import { envOf, type GlobalOptions } from '../settings.js';
 import { planOf } from '../workflow-files.js';
 import { addAllowOption, openWorkspace } from './workspace.js';
@@ -24,6 +24,15 @@ async function present(connection: Connection, options: StartOptions, run: Run):
   else await followRun(connection, options, run);
 }
 
+async function warnOfMisspellings(api: Api, { workflow }: Run, given: GivenInput): Promise<void> {
+  // A file that was sent with the request is not registered, so there may be nothing to compare with.
+  const known = await api
+    .get<{ version: string; inputs: object }>(route`/workflows/${workflow.id}`)
+    .catch(() => undefined);
+  if (known?.version !== workflow.version) return;
+  for (const doubt of given.misspellings(Object.keys(known.inputs))) say([styled('yellow', 'warning: '), doubt]);
+}
+
 async function run(target: string, options: RunOptions): Promise<void> {
   if (options.allow && (options.workspace === undefined || options.detach)) {
     throw new BraidError('INVALID_INPUT', '--allow needs --workspace, and no --detach. See `braid workspace`.');
@@ -34,8 +43,11 @@ async function run(target: string, options: RunOptions): Promise<void> {
     const plan = { ...(await planOf(target, connection, envOf(options))), conversation_id: options.conversation };
     const send = (input: unknown, key?: string): Promise<Run> =>
       api.post('/runs', { ...plan, input, workspace: workspace?.folder.id }, key);
-    const work = async (): Promise<void> =>
-      present(connection, options, await given.sendWith(send, options.idempotencyKey));
+    const work = async (): Promise<void> => {
+      const started = await given.sendWith(send, options.idempotencyKey);
+      if (options.set) await warnOfMisspellings(api, started, given);
+      await present(connection, options, started);
+    };
     await (workspace && !options.detach ? workspace.during(connection, work) : work());
   });
 }

@@ -50,6 +50,11 @@ test.concurrent(
   },
 );
 
+test.concurrent('a misspelt --set key is pointed out, and one that only passes through is not', async ({ expect }) => {
+  const { stderr } = await braid(['run', 'echo', '--detach', '--set', 'zipp=a', '--set', 'customer=b']);
+  expect(stderr).toBe('warning: The workflow declares no input "zipp". Did you mean "zip"?\n');
+});
+
 test.concurrent.for([
   [['run', 'ecko'], 'Did you mean "echo"'],
   [['run', 'echo', '--input', '{"a":\n1,}'], 'line 2'],
