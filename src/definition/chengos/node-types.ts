@@ -8,6 +8,11 @@ export interface NodeType {
   inputs: Record<string, PortKind>;
   /** The inputs that a run's input can fill even though the file leaves them empty. */
   open?: string[];
+  /**
+   * Inputs that say where a call goes, or what is run or asked. A flat run input, which may be any record with a field of that
+   * name, replaces none that is saved, and fills none once the first is saved.
+   */
+  steering?: string[];
   /** Older spellings of inputs. */
   aliases?: Record<string, string>;
   /** Inputs that do not change the result. */
@@ -37,6 +42,7 @@ const MODEL = {
     user_message_rich: 'json',
   },
   open: words('context user_message'),
+  steering: ['instruction_prompt'],
   aliases: { system_prompt: 'instruction_prompt' },
 } satisfies Partial<NodeType>;
 
@@ -136,6 +142,7 @@ export const NODE_TYPES: Record<string, NodeType> = {
   },
   'utils/approver': {
     inputs: { ...all('text', 'action_name description risk_level'), param_summary: 'any' },
+    steering: words('action_name description risk_level'),
     refused: { extra_whitelist: null },
     outputs: {
       ...same('approved outcome request_id'),
@@ -153,6 +160,7 @@ export const NODE_TYPES: Record<string, NodeType> = {
   'tools/http': {
     inputs: { url: 'text', method: 'text', headers: 'json', body: 'any', timeout_seconds: 'number' },
     open: words('url method headers body'),
+    steering: words('url method headers'),
     ignored: ['mode'],
     refused: { request_profile: 'general', ...all(null, 'credential_id body_artifact body_artifact_uri') },
     outputs: {
@@ -170,6 +178,7 @@ export const NODE_TYPES: Record<string, NodeType> = {
   'tools/code_js': {
     inputs: { input: 'any', script: 'text', timeout_ms: 'number', memory_mb: 'number' },
     open: words('input script'),
+    steering: ['script'],
     outputs: { result: '@.output.result', stdout: ifSucceeded("@.output.?stdout.orValue('')") },
     leftOut: words('stderr warnings metrics isolation_level'),
   },
@@ -181,6 +190,7 @@ export const NODE_TYPES: Record<string, NodeType> = {
       ...CALL_INPUTS,
     },
     open: words('workflow_path input_data'),
+    steering: ['workflow_path'],
     outputs: same('status response result agent_context child_context context_truncated elapsed_ms error summary'),
   },
   'tools/batch_subflow': {
@@ -199,6 +209,7 @@ export const NODE_TYPES: Record<string, NodeType> = {
       params: 'json',
     },
     open: words('action run_at task_text'),
+    steering: words('action workflow_id agent_prompt agent_unattended'),
     outputs: same('status data count total error'),
   },
 };

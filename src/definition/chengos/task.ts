@@ -29,11 +29,14 @@ function addLiveValues(step: Step, settings: Settings): void {
   // `chat/input` reads the run's input by itself, and a tool gets its input from the model.
   const takesRunInput = !isTool && type !== 'chat/input';
   const wired = wires.flatMap(({ input }) => input ?? []);
+  const { steering = [] } = ports;
+  const isAimed = settings.has(steering[0] ?? '');
+  const settled = steering.filter((name) => isAimed || settings.has(name));
   for (const name of new Set([...settings.keys(), ...wired, ...(takesRunInput ? (ports.open ?? []) : [])])) {
     const live = wires.flatMap(({ input, value }) => (input === name && value ? value : [])).reverse();
     const isFallback = live.length === 0 || settings.has(name);
     if (takesRunInput && isFallback) live.push(`inputs[?${JSON.stringify(id)}].${name}`);
-    if (takesRunInput && wires.length === 0) live.push(`inputs.?${name}`);
+    if (takesRunInput && wires.length === 0 && !settled.includes(name)) live.push(`inputs.?${name}`);
     settings.set(name, { live, saved: settings.get(name)?.saved });
   }
 }
