@@ -46,8 +46,8 @@ function refusalOf(callers: Edition[], called: Edition): BraidError | undefined 
   return undefined;
 }
 
-/** Loads all that a workflow names literally, at any depth. */
-export async function pinTree(root: Edition, resolve: Resolve): Promise<Program> {
+/** Loads all that a workflow names literally, at any depth. The programs of one pinner share their `workflows`. */
+export function treePinner(resolve: Resolve): (root: Edition) => Promise<Program> {
   const workflows: Program['workflows'] = {};
   const subtrees = new Map<string, Subtree>();
 
@@ -76,16 +76,18 @@ export async function pinTree(root: Edition, resolve: Resolve): Promise<Program>
       for (const id of ids) subtree.ids.add(id);
     }
     // The path is part of the key because computed targets are relative to it.
-    subtree.key = hashOf([version, edition.path, [...calls]]);
+    const findsSent = edition.origin === 'sent' && workflow.takesLong;
+    subtree.key = hashOf([version, edition.path, [...calls], ...(findsSent ? ['sent'] : [])]);
     workflows[subtree.key] = {
       workflow,
       version,
       ...(edition.path !== null && { path: edition.path }),
       calls: Object.fromEntries(calls),
+      ...(findsSent && { findsSent }),
     };
     subtrees.set(place, subtree);
     return subtree;
   }
 
-  return { root: (await visit(root, [])).key, workflows };
+  return async (root) => ({ root: (await visit(root, [])).key, workflows });
 }

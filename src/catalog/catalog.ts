@@ -6,12 +6,13 @@ import { idFromName } from '../definition/workflow-id.js';
 import type { Program, Workflow } from '../definition/workflow.js';
 import type { Log } from '../engine/effect.js';
 import type { WorkflowRow, WorkflowStore } from '../store/workflows.js';
-import { pinTree } from './call-tree.js';
+import { treePinner } from './call-tree.js';
 import { checked, rowOf, type Draft, type Edition } from './edition.js';
 import { Finder } from './finder.js';
 import { Folder } from './folder.js';
 import { Publisher } from './publisher.js';
-import { choose, identifierOf, notFound, pathOf, WORKFLOW_FILE } from './targets.js';
+import { pinWithFiles } from './sent-files.js';
+import { choose, pathOf } from './targets.js';
 
 const SHORTEST_PAUSE_MS = 500;
 /** Watching a large folder takes at most about one part in this many of the time. */
@@ -57,7 +58,7 @@ export class Catalog {
   /** The workflow and all that it names literally, as they are now. The result is shared and must not be changed. */
   async pin(target: string, from: { path?: string } = {}): Promise<Program> {
     const root = await this.finder.find(target, from.path);
-    const program = await pinTree(root, (called, caller) => this.finder.find(called, caller.path));
+    const program = await this.pinTree(root);
     // A worker with no folder may be about to look for the same files.
     await this.publisher?.publish();
     return program;
@@ -69,22 +70,13 @@ export class Catalog {
     options: { path?: string; files?: Record<string, string> } = {},
   ): Promise<Program> {
     const root = this.finder.check(draftOf(definition, 'sent', options.path));
-    const files = Object.entries(options.files ?? {}).map(([path, text]) =>
-      this.finder.check(draftOf(text, 'sent', path)),
-    );
-    return pinTree(root, async (given, caller) => {
-      const target = given.trim();
-      if (caller.origin !== 'sent' || !options.files) return this.finder.find(target, caller.path);
-      if (WORKFLOW_FILE.test(target)) {
-        const path = pathOf(target, caller.path).normalize();
-        const file = files.find((other) => other.path?.normalize() === path);
-        if (!file) throw notFound(target);
-        return file;
-      }
-      const { column, value } = identifierOf(target);
-      const named = files.filter((file) => file[column] === value);
-      return choose(target, named, caller.path) ?? this.finder.find(target);
-    });
+    if (!options.files) return this.pinTree(root);
+    const files = Object.entries(options.files).map(([path, text]) => this.finder.check(draftOf(text, 'sent', path)));
+    return pinWithFiles(root, files, this.finder);
+  }
+
+  private pinTree(root: Edition): Promise<Program> {
+    return treePinner((called, caller) => this.finder.find(called, caller.path))(root);
   }
 
   /** The text of a file and of the folder's files that it calls, by path. A name that is not here may be the server's. */
@@ -101,8 +93,19 @@ export class Catalog {
         });
         if (called?.origin === 'folder' && !found.has(called.path)) found.set(called.path, called);
       }
+      for (const quoted of await this.quotedIn(edition)) if (!found.has(quoted.path)) found.set(quoted.path, quoted);
     }
     return Object.fromEntries(Array.from(found, ([file, { source }]) => [file ?? path, source]));
+  }
+
+  /** The folder's sound files whose ids are in a text: an imported ChengOS file names its children only when it runs. */
+  private async quotedIn(edition: Edition): Promise<Edition[]> {
+    if (!this.folder || !checked(edition).workflow.takesLong) return [];
+    const ids = new Set(edition.source.toLowerCase().match(/\b[\da-f-]{36}\b/g));
+    ids.delete(edition.id);
+    if (ids.size === 0) return [];
+    if (this.folder.isComplete === undefined) await this.folder.scan();
+    return this.folder.editions().filter(({ id, version }) => version !== null && ids.has(id));
   }
 
   /** What it calls need not exist until it runs, so workflows can be registered in any order. */

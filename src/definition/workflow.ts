@@ -82,10 +82,14 @@ export interface PinnedWorkflow {
   path?: string;
   /** For each target that it names literally, the key in `Program.workflows`. */
   calls: Record<string, string>;
+  /** It came with a request and may compute targets, which are looked for in `Program.sent` first. */
+  findsSent?: true;
 }
 
 /** A workflow and all that it names literally, as they were at one moment. */
 export interface Program {
   root: string;
   workflows: Record<string, PinnedWorkflow>;
+  /** The keys of the files that came with the request: by `/path`, by `#id` and by name. */
+  sent?: Record<string, string>;
 }

@@ -153,6 +153,26 @@ describe('pinning', () => {
       code: 'WORKFLOW_NOT_FOUND',
     });
   });
+
+  test('a computed target finds a sent file by path, id or name, at any depth', async () => {
+    const computed = calls(['"${{ inputs.child }}"']);
+    const files = { 'sub/mid.yaml': computed, 'end.yaml': leaf('end', `id: ${ID}\n`) };
+    const program = await new Catalog({ nodes }).pinDefinition(computed, { path: 'main.yaml', files });
+    const mid = pinnedCall(program, './sub/mid.yaml') as Program;
+    const targets = ['../end.yaml', ID.toUpperCase(), 'end', 'end.yaml', '../../end.yaml', '/end.yaml'];
+    const notes = targets.map((target) => noteOf(pinnedCall(mid, target)));
+    expect(notes).toEqual(['end', 'end', 'end', undefined, undefined, undefined]);
+    expect(Object.keys(pinnedCall(mid, 'end')?.workflows ?? {})).toHaveLength(1);
+  });
+
+  test('a file whose id stands in a computed target is sent too', async () => {
+    const { catalog } = folderWith({
+      'a.yaml': calls([`"\${{ string('${ID}') }}"`]),
+      'b.yaml': leaf('child', `id: ${ID}\n`),
+      'c.yaml': leaf('unrelated'),
+    });
+    expect(Object.keys(await catalog.filesOf('a.yaml'))).toEqual(['a.yaml', 'b.yaml']);
+  });
 });
 
 describe('with a store', () => {

@@ -96,6 +96,30 @@ describe.concurrent('an imported graph', () => {
     expect((await env.run(file)).output).toMatchObject({ reply: '${{ secrets.A }} "\\ }}!' });
   });
 
+  test('keeps its saved URL, method and script from flat input, which still fills what was left open', async () => {
+    const [saved, other] = await Promise.all([env.serve(), env.serve()]);
+    const file = chengosFile({
+      aimed: ['tools/http', { url: `${saved.url}/saved`, headers: { authorization: 'mine' } }],
+      open: ['tools/http', { method: 'PUT' }],
+      code: ['tools/code_js', { script: 'input + 1' }],
+    });
+    const input = { url: `${other.url}/flat`, method: 'DELETE', script: '0', input: 41 };
+    expect((await env.run(file, input)).output).toEqual({ reply: 42 });
+    expect(saved.requests).toMatchObject([{ method: 'GET', path: '/saved' }]);
+    expect(other.requests).toMatchObject([{ method: 'PUT', path: '/flat' }]);
+  });
+
+  test('finds its child among the files sent with it', async () => {
+    const workflowId = '11111111-2222-3333-4444-666666666666';
+    const child = JSON.stringify({ ...echo, name: 'Child', workflowId });
+    const definition = chengosFile(
+      { child: ['tools/subflow', { workflow_path: workflowId }], reply: ['chat/output'] },
+      ['child.agent_context > reply.context'],
+    );
+    const run = await env.braid.start({ definition, files: { 'child.json': child }, waitSeconds: 110 });
+    expect(run).toMatchObject({ status: 'completed', output: { reply: 'saved ${{ 1 }}' } });
+  });
+
   test('fails for a missing child only on the branch that calls it', async () => {
     const file = chengosFile(
       {
