@@ -1,11 +1,9 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { chromium, type Browser, type Locator, type Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, type TestContext } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, type TestContext } from 'vitest';
+import { findChromium, NO_CHROMIUM } from './chromium.js';
 
 export const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 const QUIET = [
   '--disable-background-networking',
   '--disable-component-update',
@@ -14,12 +12,8 @@ const QUIET = [
   '--no-first-run',
 ];
 
-function findChromium() {
-  const folders = (process.env.PATH ?? '').split(delimiter);
-  const found = NAMES.flatMap((name) => folders.map((folder) => join(folder, name))).find((path) => existsSync(path));
-  if (!found) throw new Error(`The console's tests need one of these on PATH: ${NAMES.join(', ')}.`);
-  return found;
-}
+// Not in a hook, whose timeout an installation could outlast.
+const executablePath = await findChromium();
 
 /**
  * One Chromium for a file. `open` gives a test a profile of its own, and fails that test if a page throws, breaks its
@@ -28,8 +22,9 @@ function findChromium() {
 export function useBrowser() {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: findChromium(), args: QUIET });
+    if (executablePath) browser = await chromium.launch({ executablePath, args: QUIET });
   });
+  beforeEach(({ skip }) => skip(!executablePath, NO_CHROMIUM));
   afterAll(() => browser?.close());
 
   return async function open({ onTestFinished }: TestContext, url: string, options = {}) {
