@@ -53,6 +53,8 @@ export class CallContext implements EffectContext {
     this.cost = addCost(this.cost, costOf(spend.provider ?? this.#call.uses, spend));
   };
 
+  readonly holdsSecret = (text: string): boolean => this.#secrets.mask(text, this.#call.secrets ?? []) !== text;
+
   abort(): void {
     (this.#controller ??= new AbortController()).abort();
   }

@@ -32,6 +32,8 @@ export interface EffectContext {
   readonly run: EffectRun;
   /** Dollars, or a `Spend`. Counts towards the run's `cost` view and its budget, even if the node then fails. */
   readonly addCost: (spend: Spend | number) => void;
+  /** Whether masking would change this text, so that it must not be sent where the task did not point. */
+  readonly holdsSecret: (text: string) => boolean;
 }
 
 export interface EffectNode<

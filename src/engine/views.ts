@@ -39,6 +39,7 @@ export const taskRecordSchema = z.object({
   waiting: z.string().nullable().describe('What a running task is held up by, such as a workspace that is offline.'),
   cost_usd: z.number(),
   reused: z.boolean().describe('The result was taken over from the run that this one retries.'),
+  incomplete: z.boolean().describe('A batch item failed in it or in a run below it, so a retry has work to do.'),
   undo: z.object({ status: z.enum(TASK_STATUSES), error: errorSchema.nullable() }).nullable(),
 });
 export type TaskRecord = z.output<typeof taskRecordSchema>;
@@ -88,6 +89,7 @@ export function taskRecordOf({ id, uses }: Task, record: RunRecord, live: LiveCo
     waiting: (state.status === 'running' ? state.waiting : undefined) ?? null,
     cost_usd: totalUsd(costOfTask(state)),
     reused: state.reused ?? false,
+    incomplete: state.incomplete ?? false,
     undo: state.undo ? { status: state.undo.status, error: state.undo.error ?? null } : null,
   };
 }
