@@ -60,13 +60,8 @@ export class Braid {
     this.tools = new Tools(core, this.runs);
     const { client, taskQueue } = core.temporal;
     this.workspaces = new Workspaces(core);
-    this.schedules = new Schedules({
-      store: core.store.schedules,
-      client,
-      taskQueue,
-      catalog: core.catalog,
-      launcher: this.launcher,
-    });
+    const scheduleContext = { ...core, store: core.store.schedules, client, taskQueue, launcher: this.launcher };
+    this.schedules = new Schedules(scheduleContext);
   }
 
   /** Opens and migrates the store, connects to Temporal, and registers the workflows folder. It starts no worker. */
