@@ -2,6 +2,7 @@ import { parseInput } from '../src/definition/contract.js';
 import { BraidError, messageOf, toErrorInfo } from '../src/definition/errors.js';
 import { isObject, type JsonObject } from '../src/definition/json.js';
 import { checkedSize } from '../src/definition/limits.js';
+import { addCost, costOf } from '../src/engine/cost.js';
 import { NodeError, type EffectNode, type Log } from '../src/engine/effect.js';
 import { ABORTED, type EffectCall, type Outcome } from '../src/engine/host.js';
 import type { Secrets } from '../src/engine/secrets.js';
@@ -79,6 +80,13 @@ export class EffectRunner {
 
   /** Never rejects. `interrupted`: a worker that was lost may have begun this same attempt. */
   async run(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome> {
+    const outcome = await this.outcomeOf(call, stop, interrupted);
+    if (!interrupted || !this.nodes.get(call.uses)?.paid) return outcome;
+    // What the lost worker spent is not known, and must not pass for nothing.
+    return { ...outcome, cost: addCost(outcome.cost, costOf(call.uses, { usd: null })) };
+  }
+
+  private async outcomeOf(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome> {
     if (stop.reason) return { ...ABORTED, uncertain: interrupted };
     if (interrupted && call.once) return NOT_REPEATED;
     const { secrets, budgets, log, observer } = this.setup;

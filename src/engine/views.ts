@@ -54,7 +54,10 @@ export const viewSchema = z.object({
   by_task: usdByName.optional().describe('`cost`: dollars by task, with its children.'),
   by_provider: usdByName.optional().describe('`cost`: dollars by `provider/model`.'),
   tokens: z.object({ input: z.int(), output: z.int(), total: z.int() }).optional().describe('`cost`: token counts.'),
-  unpriced: z.array(z.string()).optional().describe('`cost`: models with no known price, which the sums leave out.'),
+  unpriced: z
+    .array(z.string())
+    .optional()
+    .describe('`cost`: models with calls of unknown cost, which the sums leave out.'),
   tasks: z.array(taskRecordSchema).optional().describe('`records`: every task, in file order.'),
   nodes: z.array(z.string()).optional().describe('`dag_info`: task ids.'),
   edges: z
