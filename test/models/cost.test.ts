@@ -1,6 +1,8 @@
 import { describe, test } from 'vitest';
 import { startBraid, useBraid } from '../support/braid.js';
-import { batch, fail, range, subflow, x } from '../support/flows.js';
+import { eventually } from '../support/cli.js';
+import { batch, fail, hang, range, subflow, x } from '../support/flows.js';
+import { startServer } from '../support/http-server.js';
 import { useProvider } from '../support/provider.js';
 import { ask, MODELS } from './flows.js';
 
@@ -90,6 +92,31 @@ describe.concurrent('cost', () => {
       tokens: { input: 3000 },
       unpriced: ['openai/mystery', 'openai/gpt-4o-mini'],
     });
+  });
+
+  test('names a model whose call was cut off, and not one that refused the call', async ({ expect }) => {
+    const hanging = provider.script(hang);
+    const asking = (prompt, inputs?) => ({ tasks: { m: ask(prompt, inputs, { retry: 'never' }) } });
+    const cancelled = await t.start(asking(hanging));
+    await eventually(() => provider.asked(hanging).length > 0);
+    await t.braid.runs.cancel(cancelled.id);
+    const runs = await Promise.all([
+      t.ended(cancelled),
+      t.run(asking(provider.script(hang), { timeout_seconds: 0.2 })),
+      t.run(asking(provider.script(() => ({ raw: { body: '{"choices":' } })))),
+      t.run(asking(provider.script(() => ({ error: { status: 429 } })))),
+    ]);
+    const named = ['openai/gpt-4o-mini'];
+    expect((await Promise.all(runs.map(costOf))).map(({ unpriced }) => unpriced)).toEqual([named, named, named, []]);
+  });
+
+  test('names no model whose server could not be reached', async ({ expect, onTestFinished }) => {
+    const gone = await startServer();
+    const other = await startBraid({ env: { OPENAI_BASE_URL: gone.url } });
+    onTestFinished(() => other.close());
+    await gone.close();
+    const { id, error } = await other.run({ tasks: { m: ask('Hi.', { model: MODELS[0] }, { retry: 'never' }) } });
+    expect([error.code, (await other.braid.inspect(id, 'cost')).unpriced]).toEqual(['MODEL_UNAVAILABLE', []]);
   });
 
   test('refuses a call when BRAID_PRICES cannot be read, or no model is named', async ({ expect }) => {

@@ -4,7 +4,7 @@ import { formatDuration } from '../../../definition/duration.js';
 import { NodeError, type EffectContext } from '../../../engine/effect.js';
 import type { Question, Reply } from '../exchange.js';
 import { endpointOf, type Endpoint, type Env } from './endpoint.js';
-import { modelFailure } from './failure.js';
+import { mayBeBilled, modelFailure } from './failure.js';
 import { priceExample, Tariff } from './prices.js';
 import { callOptionsOf, replyOf } from './translate.js';
 
@@ -55,6 +55,7 @@ export async function ask(question: Question, env: Env, { signal, addCost }: Eff
   try {
     result = await model.doGenerate({ ...callOptionsOf(question), abortSignal });
   } catch (error) {
+    if (mayBeBilled(error)) addCost({ provider: label, usd: null });
     if (!deadline.aborted) throw modelFailure(endpoint, error);
     const message = `${label} did not answer within ${formatDuration(question.timeoutMs)} (timeout_seconds).`;
     throw new NodeError('MODEL_TIMEOUT', message, { transient: true });

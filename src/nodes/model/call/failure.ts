@@ -9,6 +9,19 @@ const OUT_OF_MONEY = /"(insufficient_quota|credit_balance_exhausted|enforced_spe
 
 const NO_ANSWER: Partial<APICallError> = {};
 
+const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
+
+function neverConnected(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  return NEVER_CONNECTED.test(String((error as NodeJS.ErrnoException).code)) || neverConnected(error.cause);
+}
+
+/** A provider goes on working, and charging, after its caller has gone. Only a call that it refused or never got is free. */
+export function mayBeBilled(error: unknown): boolean {
+  const { statusCode: status } = APICallError.isInstance(error) ? error : NO_ANSWER;
+  return status === undefined ? !neverConnected(error) : status < 300;
+}
+
 /** A model call changes nothing, so none of its failures is uncertain, and any may be repeated. */
 export function modelFailure({ label, baseUrl, apiKey }: Endpoint, error: unknown): NodeError {
   // Providers quote a key that they refuse.
