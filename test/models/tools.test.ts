@@ -1,5 +1,6 @@
-import { describe, test, vi } from 'vitest';
+import { describe, test } from 'vitest';
 import { useBraid } from '../support/braid.js';
+import { eventually } from '../support/cli.js';
 import { batch, fail, gate, keysOf, post, range, set, subflow, x } from '../support/flows.js';
 import { call, inTurn, useProvider } from '../support/provider.js';
 import { agent, ask, MODELS } from './flows.js';
@@ -7,7 +8,6 @@ import { agent, ask, MODELS } from './flows.js';
 const provider = useProvider();
 const t = useBraid(async () => ({ env: { ...provider.env, BRAID_SECRET_SHOP: 'the-shop-token' } }));
 
-const eventually = (check) => vi.waitUntil(check, { timeout: 60_000, interval: 50 });
 const resultsOf = (prompt) => provider.asked(prompt).at(-1).results;
 const parametersOf = (prompt) => Object.keys(provider.asked(prompt)[0].tools[0].parameters.properties);
 const poster = (server, more = {}) => ({ uses: 'tools/http', with: { url: server.url, method: 'POST', ...more } });
@@ -103,6 +103,18 @@ describe.concurrent('the core nodes as tools', () => {
     expect(parametersOf(prompt)).not.toContain('mode');
     await eventually(() => shop.requests.length > 0);
     expect(shop.requests.map(({ body }) => body)).toEqual([{ text: 'ping' }]);
+  });
+
+  test("an update keeps the schedule's workflow, though its action is an expression", async ({ expect }) => {
+    const target = await t.braid.workflows.register({ name: 'nightly', tasks: { s: set({}) } });
+    const { id } = await t.braid.schedules.create({ workflow_id: target.id, run_at: '1d' });
+    const prompt = provider.script(inTurn(call('plan', { id, label: 'Nightly' }), 'Done.'));
+    const tasks = {
+      a: agent(prompt, ['plan']),
+      plan: { uses: 'tools/schedule', with: { action: x('"update_task"') } },
+    };
+    await t.braid.start({ workflow: await t.write({ tasks }), waitSeconds: 100 });
+    expect(await t.braid.schedules.get(id)).toMatchObject({ label: 'Nightly', workflow_id: target.id });
   });
 
   test('subflow, batch and inspect simply give their outputs', async ({ expect }) => {

@@ -95,7 +95,9 @@ export function bindTool(tool: Tool, args: JsonObject, workflowId: string): { to
     return template[0] === 'literal' ? template[1] : true;
   };
   const action = valueOf('action');
-  const creates = action === true || (typeof action === 'string' && action.toLowerCase() === 'create_task');
+  // An expression's value is not known yet, but a call with an id creates nothing: the default would retarget it.
+  const creates =
+    action === true ? !valueOf('id') : typeof action === 'string' && action.toLowerCase() === 'create_task';
   if (creates && !valueOf('workflow_id') && !valueOf('agent_prompt')) fixed.set('workflow_id', ['literal', workflowId]);
   return { tool: { ...tool, with: ['object', [...fixed.keys()], [...fixed.values()]] }, args };
 }
