@@ -76,6 +76,20 @@ describe.concurrent('firing', () => {
     expect((await later()).filter(({ scheduled_at }) => new Date(scheduled_at).getSeconds() % 2 === 0)).toEqual([]);
   });
 
+  test('calendars that were worked out from older time zone rules are renewed at their next firing', async () => {
+    const { workflow_id, server } = await reporter(t);
+    const { id, temporal_schedule_id, next_run_at } = await create({ workflow_id, run_at: YEARLY });
+    const { store, temporal } = t.braid.core;
+    await poll(async () => (await store.schedules.find({ id })).syncedRevision).toBe(1);
+    await store.schedules.change(await store.schedules.find({ id }), { zoneRules: '1999a' });
+    const handle = temporal.client.schedule.getHandle(temporal_schedule_id);
+    await handle.update((stale) => ({ ...stale, spec: { intervals: [{ every: '1s' }] } }));
+
+    await poll(() => store.schedules.find({ id })).toMatchObject({ syncedRevision: 2, zoneRules: process.versions.tz });
+    expect((await handle.describe()).info.nextActionTimes[0].toISOString()).toBe(next_run_at);
+    expect(server.requests).toEqual([]);
+  });
+
   test('priority reaches the run', async () => {
     const schedule = await create({ workflow_id: (await reporter(t)).workflow_id, run_at: '0s', priority: 10 });
     const [{ run_id }] = await untilEntries(t.braid, schedule, 'completed');
