@@ -31,7 +31,8 @@ export class Budgets {
     const save = this.spend.payment(budgets, totalUsd(cost));
     for (let tries = 1; tries <= PAYMENT_TRIES; tries++) {
       try {
-        return void (await save());
+        await save();
+        return;
       } catch (error) {
         this.log.warn({ run_id: run.id, error: messageOf(error) }, 'A payment is not yet counted against its budget');
         await sleep(1000);

@@ -30,7 +30,7 @@ export interface Site {
   trace: Trace;
   repeat?: JsonObject;
   stop: Stop;
-  pause(ms: number, summary: string): Promise<boolean>;
+  pause: (ms: number, summary: string) => Promise<boolean>;
 }
 
 export function historyEventsOf(run: RunState, call: Call, input: JsonObject): number {

@@ -26,7 +26,7 @@ export interface NodeContext {
   memo: Json | undefined;
   remember(memo: Json): void;
   /** Adds to the task's entry in the run record. */
-  note(facts: Pick<TaskState, 'childRunId' | 'batch' | 'incomplete' | 'withheld'> & { partial?: boolean }): void;
+  note: (facts: Pick<TaskState, 'childRunId' | 'batch' | 'incomplete' | 'withheld'> & { partial?: boolean }) => void;
   /** Shows on the task what it waits for, until this is called with nothing. */
   showWaiting(reason?: string): void;
   tools: readonly Tool[];

@@ -8,7 +8,7 @@ export function fingerprintOf(task: Task, { input, secrets }: Prepared): string 
   return digest(JSON.stringify([task.uses, input, secrets]));
 }
 
-export function wasUndone(earlier: TaskState): boolean {
+function wasUndone(earlier: TaskState): boolean {
   return earlier.undo?.status === 'success';
 }
 

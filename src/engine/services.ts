@@ -110,7 +110,7 @@ export interface Services {
   pollWait(wait: Wait, change: { offered?: Json; givingUp: boolean }): Promise<JsonObject | null>;
 }
 
-export const SERVICE_NAMES = [
+const SERVICE_NAMES = [
   'openRun',
   'closeRun',
   'closedRecord',

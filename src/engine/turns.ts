@@ -37,7 +37,11 @@ export async function runTurns(underway: Underway, first?: Prepared): Promise<Ou
     if (run.host.history && !release) return undefined;
     try {
       const outcome = await runTurn(underway, prepared);
-      if (outcome.needsRoom) return void state.attempts--;
+      if (outcome.needsRoom) {
+        // The same attempt goes on elsewhere, and is counted there.
+        state.attempts--;
+        return undefined;
+      }
       if (!task.repeat || !loop || (outcome.error && (task.onError === 'fail' || stop.reason))) return outcome;
 
       const { uncertain } = trace;

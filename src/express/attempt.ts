@@ -20,7 +20,7 @@ export interface ExpressSetup {
   effect(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome>;
   /** `services.openRun`, for a run with no Temporal workflow of its own. */
   openInline(start: RunStart): Promise<RunRecord | null>;
-  launch(start: RunStart): Promise<void>;
+  launch: (start: RunStart) => Promise<void>;
 }
 
 const NEVER = new Promise<never>(() => undefined);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { definePure } from '../engine/node.js';
 import { viewOf, viewSchema, VIEWS, type ViewName } from '../engine/views.js';
 
-export const viewName = z
+const viewName = z
   .string()
   .toLowerCase()
   .pipe(

@@ -1,13 +1,14 @@
 import type { Json } from '../definition/json.js';
-import { digest, treeOf } from '../engine/ids.js';
+import { treeOf } from '../engine/ids.js';
 import type { BatchSpec } from '../engine/services.js';
 import { sql } from 'kysely';
 import type { Progress } from './batch-progress.js';
 import { chunksOf, type Db } from './database.js';
 import type { BatchItemRow, BatchRow } from './tables.js';
 
+/** In the items' order, so that saving a group of runs touches one page of the index and not one each. */
 export function originOf({ batch, position, origin }: Pick<BatchItemRow, 'batch' | 'position' | 'origin'>): string {
-  return origin ?? digest(`${batch}\n${position}`);
+  return origin ?? `${batch}.${position}`;
 }
 
 /**

@@ -25,9 +25,9 @@ export interface Database {
   db: Db;
   isPostgres: boolean;
   /** Locks the selected rows until the transaction ends. A SQLite transaction already holds the one write lock. */
-  lock<Schema, Table extends keyof Schema, Row>(
+  lock: <Schema, Table extends keyof Schema, Row>(
     query: SelectQueryBuilder<Schema, Table, Row>,
-  ): SelectQueryBuilder<Schema, Table, Row>;
+  ) => SelectQueryBuilder<Schema, Table, Row>;
 }
 
 async function sqliteDialect(file: string): Promise<Dialect> {
@@ -36,6 +36,8 @@ async function sqliteDialect(file: string): Promise<Dialect> {
   database.pragma('journal_mode = WAL');
   // Each commit reaches the disk: a step that was recorded must outlast a power cut.
   database.pragma('synchronous = FULL');
+  // A page that is written again and again is copied to the main file only once for every 40 MB of log.
+  database.pragma('wal_autocheckpoint = 10000');
   const statements = new LRUCache<string, ReturnType<typeof database.prepare<unknown[]>>>({
     max: 500,
     memoMethod: (sql) => database.prepare(sql),
