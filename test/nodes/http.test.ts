@@ -1,6 +1,7 @@
 import { brotliCompressSync, gzipSync } from 'node:zlib';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { httpNode } from '../../src/nodes/http/node.js';
+import { redirected } from '../../src/nodes/http/redirect.js';
 import { startServer, type Handler } from '../support/http-server.js';
 import { failureOf, runEffect } from './run-effect.js';
 
@@ -84,6 +85,18 @@ describe('the response', () => {
     expect((await call()).body).toEqual(expected);
   });
 
+  test('that is not text keeps every byte, in base64', async () => {
+    const body = Buffer.from([0x25, 0x50, 0xff, 0xfe, 0]);
+    const { call } = await serve(() => ({ headers: { 'content-type': 'application/pdf' }, body }));
+    expect(await call()).toMatchObject({ body: body.toString('base64'), body_encoding: 'base64' });
+  });
+
+  test('that is nested past the limit stays text, also when its status fails the task', async () => {
+    const body = '['.repeat(100_000) + ']'.repeat(100_000);
+    const { call } = await serve(() => ({ status: 400, headers: JSON_TYPE, body }));
+    expect(typeof (await failureOf(call())).traits.output?.body).toBe('string');
+  });
+
   test('can be taken as it comes: any status, no redirect, text', async () => {
     const { call } = await serve(() => ({ status: 302, headers: { location: '/b', via: ['1', '2'] }, body: [1] }));
     const output = await call({ ok_statuses: ['2xx', 302], follow_redirects: false, parse_body: false });
@@ -159,10 +172,15 @@ describe('a failure', () => {
 
   test('by timeout covers a body that trickles', async () => {
     const { call } = await serve((_request, response) => {
-      const drip = setInterval(() => response.write('.'), 20);
+      const drip = setInterval(() => {
+        response.write('.');
+        if (vi.isFakeTimers()) vi.advanceTimersByTime(1000);
+      }, 5);
       response.on('close', () => clearInterval(drip)).flushHeaders();
     });
-    const failure = await failureOf(call({ method: 'POST', timeout_seconds: 1.5 }));
+    // Time passes only while the body trickles, so a slow machine cannot time out before the request is sent.
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    const failure = await failureOf(call({ method: 'POST', timeout_seconds: 5 })).finally(() => vi.useRealTimers());
     expect(failure).toMatchObject({ code: 'HTTP_TIMEOUT', traits: { transient: true, uncertain: true } });
   });
 
@@ -209,6 +227,29 @@ describe('a redirect', () => {
       'host',
       'user-agent',
     ]);
+  });
+
+  test.each([301, 307, 308])('by %i to another origin is refused if it would take the body along', async (status) => {
+    const other = await serve();
+    const { call } = await serve(() => ({ status, headers: { location: other.url } }));
+    const failure = await failureOf(call({ method: 'POST', body: { password: 'hunter2' } }));
+    expect(failure).toMatchObject({ code: 'BAD_REDIRECT', message: expect.stringContaining(other.url) });
+    expect(other.requests).toEqual([]);
+  });
+
+  test('to a result page at another origin is followed, without the body', async () => {
+    const other = await serve();
+    const { call } = await serve(() => ({ status: 303, headers: { location: other.url } }));
+    await call({ method: 'POST', body: 'pay' });
+    expect(other.requests).toMatchObject([{ method: 'GET', text: '' }]);
+  });
+
+  test('from http to https keeps the body only on the same host', () => {
+    const from = { url: new URL('http://shop.test/pay'), method: 'POST' as const, headers: new Map(), body: 'pay' };
+    const to = (location: string) => redirected(from, 308, location, () => false);
+    expect(to('https://shop.test/pay').body).toBe('pay');
+    expect(() => to('https://www.shop.test/pay')).toThrow('another origin');
+    expect(() => to('https://shop.test:8443/pay')).toThrow('another origin');
   });
 
   test('in a circle ends', async () => {

@@ -12,6 +12,7 @@ export async function runEffect(node: EffectNode, input: object, signal = new Ab
     log: { debug: ignore, info: ignore, warn: ignore, error: ignore },
     run: { id: 'run-1', workflowId: 'workflow-1', task: 'task' },
     addCost: ignore,
+    holdsSecret: () => false,
   };
   return (await node.run(parseInput(node, input), context)) as Record<string, unknown>;
 }

@@ -1,13 +1,17 @@
+import { isUtf8 } from 'node:buffer';
 import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
 import { BraidError, messageOf } from '../../definition/errors.js';
 import { parseJson } from '../../definition/json-text.js';
 import { own, type Json } from '../../definition/json.js';
-import { LIMITS, valueTooLarge } from '../../definition/limits.js';
+import { fitsLimit, LIMITS, valueTooLarge } from '../../definition/limits.js';
 import type { Response } from './call.js';
+import type { HttpOutput } from './contract.js';
 
 const DECOMPRESS = { gzip: promisify(unzip), deflate: promisify(unzip), br: promisify(brotliDecompress) };
 const UTF8 = new TextDecoder();
+const JSON_TYPE = /^[^;]*[/+]json\s*(;|,|$)/i;
+const TEXT_TYPE = /^text\/|^[^;]*[/+](json|xml)\s*(;|,|$)/i;
 
 export async function decompressed(bytes: Buffer, encoding: string): Promise<Buffer> {
   const decompress = own(DECOMPRESS, encoding.toLowerCase());
@@ -30,14 +34,21 @@ function decoderFor(contentType: string): typeof UTF8 {
   }
 }
 
-export function bodyOf({ headers, bytes }: Response, parse: boolean): Json {
-  const contentType = headers['content-type'] ?? '';
-  const text = decoderFor(contentType).decode(bytes);
-  if (!parse || !/^[^;]*[/+]json\s*(;|,|$)/i.test(contentType)) return text;
+/** The call has had its effect, so it must not fail for a body that is empty, labelled wrongly or nested too deeply. */
+function jsonOrText(text: string): Json {
   try {
-    return parseJson(text);
+    const value = parseJson(text);
+    return fitsLimit(value, Infinity) ? value : text;
   } catch {
-    // The call has had its effect, so it must not fail for a body that is empty or labelled wrongly.
     return text;
   }
+}
+
+export function bodyOf({ headers, bytes }: Response, parse: boolean): Pick<HttpOutput, 'body' | 'body_encoding'> {
+  const contentType = headers['content-type'] ?? '';
+  // Read as text, a PDF or an image would lose bytes in silence.
+  if (!TEXT_TYPE.test(contentType) && !isUtf8(bytes))
+    return { body: bytes.toString('base64'), body_encoding: 'base64' };
+  const text = decoderFor(contentType).decode(bytes);
+  return { body: parse && JSON_TYPE.test(contentType) ? jsonOrText(text) : text };
 }

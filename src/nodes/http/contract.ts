@@ -32,7 +32,7 @@ export const httpInput = z.strictObject({
   follow_redirects: z
     .boolean()
     .default(true)
-    .describe('Up to 10. No header that may be a credential follows to another origin.'),
+    .describe('Up to 10. No body, secret or header that may be a credential follows to another origin.'),
   parse_body: z.boolean().default(true).describe('When false, a JSON response stays text.'),
 });
 
@@ -40,6 +40,10 @@ export const httpOutput = z.object({
   status_code: z.int().describe('Of the last response. It is given even when it fails the task.'),
   headers: z.record(z.string(), z.string()).describe('With names in lower case.'),
   body: json.describe('Parsed when its content type is JSON, else text.'),
+  body_encoding: z
+    .literal('base64')
+    .optional()
+    .describe('`base64` when the response is not text, such as a PDF, and `body` holds it so. Otherwise absent.'),
 });
 
 export type HttpInput = z.output<typeof httpInput>;

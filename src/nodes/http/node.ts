@@ -5,7 +5,8 @@ import { Call, type Response } from './call.js';
 import { httpInput, httpOutput, type HttpInput, type HttpOutput } from './contract.js';
 import { callFailure, isOk, statusFailure } from './failure.js';
 import { addressGuard } from './guard.js';
-import { firstRequest, isRedirect, redirected } from './request.js';
+import { isRedirect, redirected } from './redirect.js';
+import { firstRequest } from './request.js';
 
 const MAX_REDIRECTS = 10;
 
@@ -20,7 +21,7 @@ async function callHttp(agent: Dispatcher, input: HttpInput, context: EffectCont
       const location = response.headers['location'];
       if (!input.follow_redirects || !isRedirect(response.status) || location === undefined) break;
       if (redirects === MAX_REDIRECTS) throw new NodeError('BAD_REDIRECT', `It redirects over ${MAX_REDIRECTS} times.`);
-      request = redirected(request, response.status, location);
+      request = redirected(request, response.status, location, context.holdsSecret);
       acted = request.method !== input.method;
     }
     const encoding = response.headers['content-encoding'];
@@ -30,7 +31,7 @@ async function callHttp(agent: Dispatcher, input: HttpInput, context: EffectCont
   } finally {
     call.close();
   }
-  const output = { status_code: response.status, headers: response.headers, body: bodyOf(response, input.parse_body) };
+  const output = { status_code: response.status, headers: response.headers, ...bodyOf(response, input.parse_body) };
   if (!isOk(response.status, input.ok_statuses)) throw statusFailure(input, output, response.bytes.length, acted);
   return output;
 }

@@ -12,8 +12,6 @@ export interface Request {
 }
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
-/** Any other header may be somebody's credential: `x-api-key`, `x-shop-token` and so on. */
-const SAFE_ELSEWHERE = new Set(['accept', 'accept-language', 'content-type', 'idempotency-key', 'range', 'user-agent']);
 
 const invalid = (message: string): NodeError => new NodeError('INVALID_INPUT', message);
 
@@ -21,7 +19,7 @@ export function isIdempotent(method: string): boolean {
   return method !== 'POST' && method !== 'PATCH';
 }
 
-function webUrl(text: string, base?: URL): URL | undefined {
+export function webUrl(text: string, base?: URL): URL | undefined {
   try {
     const url = new URL(text, base);
     return url.protocol === 'http:' || url.protocol === 'https:' ? url : undefined;
@@ -82,22 +80,4 @@ export function firstRequest(input: HttpInput, idempotencyKey: string): Request 
 
   const body = input.body === undefined || input.body === null ? undefined : bodyText(input.body, headers);
   return { url, method: input.method, headers, body };
-}
-
-export function isRedirect(status: number): boolean {
-  return (status >= 301 && status <= 303) || status === 307 || status === 308;
-}
-
-export function redirected(from: Request, status: number, location: string): Request {
-  const url = webUrl(location, from.url);
-  if (!url) throw new NodeError('BAD_REDIRECT', `It redirects to "${location}", which is not an http or https URL.`);
-  const headers = new Map(
-    [...from.headers].filter(([name]) => url.origin === from.url.origin || SAFE_ELSEWHERE.has(name)),
-  );
-  // Browsers also turn a POST into a GET after a 301, but that would report success for a write that never happened.
-  const fetchesResult = status === 303 ? from.method !== 'HEAD' : status === 302 && from.method === 'POST';
-  if (!fetchesResult) return { ...from, url, headers };
-  headers.delete('content-type');
-  headers.delete('idempotency-key');
-  return { url, method: 'GET', headers };
 }
