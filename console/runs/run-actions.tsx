@@ -7,7 +7,7 @@ import { announce } from '../ui/toast.js';
 
 export function RunActions({ run, tasks }: { run: Run; tasks: TaskRecord[] }): ReactNode {
   const isRunning = run.status === 'running';
-  const hasWorkLeft = run.status !== 'completed' || tasks.some(({ status }) => status === 'failure');
+  const hasWorkLeft = run.status !== 'completed' || tasks.some((task) => task.status === 'failure' || task.incomplete);
   return (
     <>
       {run.temporal_url && /^https?:\/\//i.test(run.temporal_url) && (

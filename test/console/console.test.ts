@@ -2,7 +2,7 @@ import { cp, readFile } from 'node:fs/promises';
 import { describe, expect, test } from 'vitest';
 import { createShop } from '../../examples/order-fulfilment/shop.js';
 import { API_KEY, useApi } from '../support/api.js';
-import { batch, delay, fail, gate, range, set, subflow, x } from '../support/flows.js';
+import { batch, delay, fail, gate, get, range, set, subflow, x } from '../support/flows.js';
 import { approvalOf, ask } from './approvals.js';
 import { button, confirm, link, MARKUP, textOf, useBrowser } from './browser.js';
 
@@ -69,6 +69,24 @@ describe('runs', () => {
     await link(page, 'Earlier run').click();
     await link(page, 'Open the retry').click();
     expect(page.url()).toBe(retry);
+  });
+
+  test('a completed run can be retried when an item failed in a batch below it, and only then', async (context) => {
+    let status = 400;
+    const server = await api.serve(() => ({ status }));
+    const item = await api.write({ tasks: { call: get(server, '/') } });
+    const each = batch({ workflow_path: item, items: [1] }, { on_error: 'continue' });
+    const run = await api.run({ tasks: { child: subflow(await api.write({ tasks: { each } })) } });
+    expect(run.status).toBe('completed');
+
+    status = 200;
+    const page = await signedIn(context, `runs/${run.id}`);
+    await confirm(page, 'Retry');
+    await link(page, 'Earlier run').waitFor();
+    await statusOf(page).toBe('completed');
+    await button(page, 'child: success').waitFor();
+    expect(server.requests).toHaveLength(2);
+    expect(await button(page, 'Retry').count()).toBe(0);
   });
 
   test('a run is cancelled by keyboard, and only once that is confirmed', async (context) => {
