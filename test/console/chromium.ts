@@ -33,7 +33,7 @@ export async function findChromium() {
     if (canInstall && !installed()) {
       console.warn("Installing Debian's chromium for the console's tests.");
       await apt('update');
-      await apt('install', '-y', '--no-install-recommends', 'chromium');
+      await apt('install', '-y', 'chromium');
     }
   } catch (error) {
     console.warn(`Chromium could not be installed: ${String(error)}`);
