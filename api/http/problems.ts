@@ -68,6 +68,9 @@ export function factsOf(error: unknown): Facts | undefined {
       detail: `The database did not answer (${code || messageOf(error)}).`,
     };
   }
+  // Temporal's client wraps the store's error when it cannot save or load a large value.
+  const ofCause = error instanceof Error && error.cause instanceof Error ? factsOf(error.cause) : undefined;
+  if (ofCause?.code === 'STORE_UNAVAILABLE') return ofCause;
   // What Nest and Fastify refuse by themselves, such as an unknown route or a malformed URL.
   const status = error instanceof HttpException ? error.getStatus() : statusCode;
   if (status === undefined || status >= 500) return undefined;
