@@ -2,7 +2,7 @@
 // Usage: node bench/limits.js [pattern of limits] [standard|express] [under|over]
 import { startCluster } from '../test/support/cluster.js';
 import { peakMemoryMb } from '../test/support/role.js';
-import { limitCases, startBystander, startByteServer, tryLimit } from '../test/production/limit-cases.js';
+import { limitCases, requestFor, startBystander, startByteServer, tryLimit } from '../test/production/limit-cases.js';
 
 const HEAP_MB = 2048;
 const CAP_SECONDS = { under: 280, over: 30 };
@@ -13,10 +13,11 @@ const cluster = await startCluster({ env: { NODE_OPTIONS: `--max-old-space-size=
 const roles = [...cluster.apis, ...cluster.workers];
 
 async function measure(limitCase, side) {
+  const request = requestFor(limitCase, side, CAP_SECONDS[side]);
   const endBystander = startBystander(cluster.call, server.url);
   const endWatch = roles.map((role) => peakMemoryMb(role));
   const began = performance.now();
-  let problem = await tryLimit(cluster.call, limitCase, side, CAP_SECONDS[side]).catch(String);
+  let problem = await tryLimit(cluster.call, limitCase, side, request).catch(String);
   const seconds = ((performance.now() - began) / 1000).toFixed(1);
   const times = await endBystander().catch((error) => void (problem ??= error.message));
   const [api, worker] = endWatch.map((end) => end());

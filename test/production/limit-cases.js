@@ -121,9 +121,9 @@ export function limitCases(url, express) {
       start: (count) =>
         run(
           tasksOf(count, (n) => get(`t${n}`, 31 * MIB)),
-          `(${range(count)
-            .map((n) => `size(tasks.t${n}.output.body)`)
-            .join(' + ')}) / ${31 * MIB}`,
+          `size([${range(count)
+            .map((n) => `tasks.t${n}.output.status_code`)
+            .join(', ')}])`,
         ),
     },
     {
@@ -220,10 +220,15 @@ export function limitCases(url, express) {
   ];
 }
 
+/** Made beforehand, since a large one would hold up this process and so the bystanders. */
+export function requestFor(limitCase, side, waitSeconds) {
+  return Buffer.from(JSON.stringify({ ...limitCase.start(limitCase[side]), wait_seconds: waitSeconds }));
+}
+
 /** Resolves to what is wrong with Braid's answer, or to `undefined`. */
-export async function tryLimit(call, limitCase, side, waitSeconds) {
+export async function tryLimit(call, limitCase, side, request) {
   const size = limitCase[side];
-  const { status, body } = await call('POST', '/runs', { ...limitCase.start(size), wait_seconds: waitSeconds });
+  const { status, body } = await call('POST', '/runs', request);
   const said = status === 201 ? (body.error?.message ?? body.status) : `${body.detail} ${JSON.stringify(body.errors)}`;
   const isRefused = body.status === 'failed' || status === 400 || status === 413;
   const isRight = side === 'under' ? body.output?.got === size : isRefused && limitCase.names.test(said);

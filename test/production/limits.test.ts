@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
 import { startCluster } from '../support/cluster.js';
-import { limitCases, startBystander, startByteServer, tryLimit } from './limit-cases.js';
+import { limitCases, requestFor, startBystander, startByteServer, tryLimit } from './limit-cases.js';
 
 const server = await startByteServer();
 let cluster;
@@ -26,7 +26,7 @@ describe.each([
 
   test.each(quick)('%s the limit of %s, the answer is right and other runs go on', async (side, _limit, limitCase) => {
     const endBystander = startBystander(cluster.call, server.url);
-    const problem = await tryLimit(cluster.call, limitCase, side, 100);
+    const problem = await tryLimit(cluster.call, limitCase, side, requestFor(limitCase, side, 100));
     await endBystander();
     expect(problem).toBeUndefined();
   });

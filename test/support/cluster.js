@@ -23,7 +23,7 @@ async function killableTemporal(dataDir) {
   };
 }
 
-/** A path is under `/api/v1`. Text is sent as it is, and anything else as JSON. */
+/** A path is under `/api/v1`. Text and bytes are sent as they are, and anything else as JSON. */
 export async function callApi(url, method, path, body, { headers, signal } = {}) {
   const response = await fetch(`${url}/api/v1${path}`, {
     method,
@@ -33,7 +33,7 @@ export async function callApi(url, method, path, body, { headers, signal } = {})
       ...(body && { 'content-type': 'application/json' }),
       ...headers,
     },
-    body: typeof body === 'object' ? JSON.stringify(body) : body,
+    body: typeof body === 'object' && !Buffer.isBuffer(body) ? JSON.stringify(body) : body,
   });
   const text = await response.text();
   return {
