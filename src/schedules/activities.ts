@@ -63,8 +63,7 @@ async function beginRetry(
 
 export function scheduleActivities(context: ScheduleContext): ScheduleActivities {
   const supervisor = new Supervisor(context);
-  const bounded = (work: () => Promise<void>): Promise<void> =>
-    context.client.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, work);
+  const bounded = (work: () => Promise<void>): Promise<void> => context.temporal.call(work, TEMPORAL_DEADLINE_MS);
   return {
     syncSchedule: (uid) => bounded(() => syncSchedule(context, uid)),
     // Temporal's clock has said that the time has come, even if this machine's is behind.

@@ -45,9 +45,9 @@ function optionsOf(schedule: Schedule, scheduleId: string, taskQueue: string): S
   };
 }
 
-export async function unmirror({ client }: ScheduleContext, { temporalId }: Schedule): Promise<void> {
+export async function unmirror({ temporal }: ScheduleContext, { temporalId }: Schedule): Promise<void> {
   try {
-    if (temporalId !== null) await client.schedule.getHandle(temporalId).delete();
+    if (temporalId !== null) await temporal.client.schedule.getHandle(temporalId).delete();
   } catch (error) {
     if (!(error instanceof ScheduleNotFoundError)) throw error;
   }
@@ -67,14 +67,15 @@ async function put(client: Client, options: ScheduleOptions): Promise<void> {
  * a time that passed before Temporal knew of it is left to the caller.
  */
 export async function mirror(context: ScheduleContext, schedule: Schedule): Promise<number> {
-  const { client, store, taskQueue } = context;
+  const { client, taskQueue } = context.temporal;
   const temporalId = temporalIdOf(schedule);
   if (schedule.temporalId !== temporalId || isFarBehind(schedule)) {
     await unmirror(context, schedule);
-    await store.change(schedule, { temporalId });
+    await context.store.change(schedule, { temporalId });
   }
   if (temporalId === null) return Infinity;
   await put(client, optionsOf(schedule, temporalId, taskQueue));
+  // Temporal counts from when it takes the spec in, which an outage can delay. Its answer shows that it has done so.
   const { info } = await client.schedule.getHandle(temporalId).describe();
   return info.nextActionTimes[0]?.getTime() ?? Infinity;
 }

@@ -115,6 +115,6 @@ export class ScheduleReader {
   /** If Temporal does not answer in time, what the store says is the best that is known. */
   protected async closeTerminated(scope: Scope, unlessWithinMs = CHECK_EVERY_MS): Promise<void> {
     const check = (): Promise<void> => new Supervisor(this.context).check(scope, unlessWithinMs);
-    await this.context.client.withDeadline(Date.now() + CHECK_DEADLINE_MS, check).catch(() => undefined);
+    await this.context.temporal.call(check, CHECK_DEADLINE_MS).catch(() => undefined);
   }
 }

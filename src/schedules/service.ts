@@ -157,7 +157,7 @@ export class Schedules extends ScheduleReader {
     const repeated = await earlierResult(this.context.store);
     if (repeated) return repeated;
     const plan = await prepare();
-    return withSync(this.context, plan.uid, (checkTime) =>
+    return withSync(this.context.temporal, plan.uid, (checkTime) =>
       this.context.store.locked(async (store) => {
         checkTime();
         const raced = await earlierResult(store);

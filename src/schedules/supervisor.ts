@@ -58,28 +58,28 @@ export class Supervisor {
 
   private async follow(schedule: Schedule, lane: string): Promise<void> {
     await this.dispatch({ lane });
-    if (schedule.syncedRevision < schedule.revision) await requestSync(this.context, schedule.uid);
+    if (schedule.syncedRevision < schedule.revision) await requestSync(this.context.temporal, schedule.uid);
   }
 
   /** Starts the executions that the ledger has let run, and cancels those that it wants cancelled. */
   async dispatch(scope: Scope): Promise<void> {
-    const { client, store } = this.context;
+    const { temporal, store } = this.context;
     for (const execution of await store.executions.inState('running', scope)) {
       if (execution.checkedAt === 0) await this.start(execution);
       if (execution.cancelRequestedAt === null) continue;
-      await client.workflow.getHandle(workflowIdOf(execution)).cancel().catch(unlessClosed);
+      await temporal.client.workflow.getHandle(workflowIdOf(execution)).cancel().catch(unlessClosed);
     }
   }
 
   private async start(execution: Execution): Promise<void> {
-    const { client, store, taskQueue } = this.context;
+    const { temporal, store } = this.context;
     const schedule = await store.find({ id: execution.scheduleId });
     if (!schedule) return;
     try {
-      await client.workflow.start(EXECUTION_WORKFLOW, {
+      await temporal.client.workflow.start(EXECUTION_WORKFLOW, {
         workflowId: workflowIdOf(execution),
         workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        taskQueue,
+        taskQueue: temporal.taskQueue,
         args: [execution.id],
         staticSummary: plainSummary(schedule.settings.label ?? `Schedule ${schedule.id}`),
         priority: temporalPriority(schedule.settings.priority),
@@ -92,11 +92,11 @@ export class Supervisor {
 
   /** A terminated workflow runs no more code, so its execution can only be closed from outside: here. */
   async check(scope: Scope, unlessWithinMs: number): Promise<void> {
-    const { client, store } = this.context;
+    const { temporal, store } = this.context;
     const checkOne = async (execution: Execution): Promise<void> => {
       if (execution.checkedAt === 0) return this.start(execution);
       await store.executions.change(execution, { checkedAt: Date.now() });
-      const found = await client.workflow.getHandle(workflowIdOf(execution)).describe().catch(unlessClosed);
+      const found = await temporal.client.workflow.getHandle(workflowIdOf(execution)).describe().catch(unlessClosed);
       if (found?.status.name !== 'RUNNING') await this.finish(execution.id, TERMINATED);
     };
     const executions = await store.executions.unchecked(scope, Date.now() - unlessWithinMs, CHECKED_AT_ONCE);

@@ -1,8 +1,7 @@
 import type { ScheduleContext } from './context.js';
 import { hasOpenExecutions } from './ledger.js';
-import { isFarBehind, mirror, unmirror, ZONE_RULES } from './mirror.js';
+import { mirror, ZONE_RULES } from './mirror.js';
 import { Supervisor } from './supervisor.js';
-import { requestSync } from './sync-requests.js';
 import { nextTime } from './timing/preview.js';
 
 /** How far Temporal's clock may be ahead of this machine's. */
@@ -40,18 +39,4 @@ export async function syncSchedule(context: ScheduleContext, uid: string): Promi
   if (!isCurrent) await syncSchedule(context, uid);
 }
 
-/**
- * Renews the Temporal Schedules that have missed more times than Temporal can catch up with. It must run before
- * a worker serves any firing, which would hide how far behind they are. After a crash, the next start does it again.
- */
-export async function renewFarBehind(context: ScheduleContext): Promise<void> {
-  for await (const schedule of context.store.allActive()) {
-    if (!isFarBehind(schedule)) continue;
-    await unmirror(context, schedule);
-    await context.store.locked(async (locked) => {
-      const current = await locked.find({ id: schedule.id });
-      if (current) await locked.change(current, { revision: current.revision + 1 });
-    });
-    await requestSync(context, schedule.uid);
-  }
-}
+export { renewAtStart as renewFarBehind } from './renewal.js';
