@@ -44,6 +44,7 @@ test.concurrent(
     expect(shop.requests.map(({ text }) => text)).toEqual(['one', 'two', 'three']);
     // Only the request that was in flight is made again.
     expect(provider.asked(prompt).map(({ results }) => results.length)).toEqual([0, 1, 2, 2, 3]);
+    expect((await project.json(['inspect', id, '--view', 'cost'])).unpriced).toEqual(['ai/model_call']);
   },
 );
 
@@ -129,3 +130,41 @@ test.concurrent('the official MCP client drives a batch and a schedule', async (
     { isError: true, content: [{ text: expect.stringContaining('NIKA-BUILTIN-INSPECT-001') }] },
   ]);
 });
+
+test.concurrent(
+  'an MCP call outlives a server that is killed, and starts one run',
+  async ({ expect, onTestFinished }) => {
+    const shop = await startServer();
+    const temporal = { TEMPORAL_ADDRESS: inject('temporalAddress'), TEMPORAL_TASK_QUEUE: `mcp-${shop.host}` };
+    const env = { ...temporal, BRAID_PORT: '0', BRAID_ALLOW_HOSTS: shop.host };
+    const project = await newProject(env);
+    const client = new Client({ name: 'test', version: '1' });
+    onTestFinished(() =>
+      client
+        .close()
+        .then(() => Promise.all([project.close(), shop.close()]))
+        .then(() => {}),
+    );
+    const tasks = {
+      begin: post(shop, '/'),
+      go: { uses: 'utils/wait_for_event', with: { event: 'go' }, after: ['begin'] },
+    };
+    await project.write('job.yaml', { tasks });
+    const first = await project.serve();
+    await client.connect(
+      new StdioClientTransport({ command: process.execPath, args: [MAIN, 'mcp'], cwd: project.folder, env }),
+    );
+    const use = async (name, args) =>
+      (await client.callTool({ name, arguments: args }, { timeout: 100_000 })).structuredContent;
+
+    const waiting = use('run_workflow', { workflow: 'job', wait_seconds: 100 });
+    await eventually(() => shop.requests.length > 0);
+    first.child.kill('SIGKILL');
+    await first.ended;
+    const { items } = await use('list_runs', {});
+    await project.json(['send', items[0].id, 'go']);
+
+    expect(await waiting).toMatchObject({ id: items[0].id, status: 'completed' });
+    expect((await use('list_runs', {})).items).toHaveLength(1);
+  },
+);
