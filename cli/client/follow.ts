@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Approval, Progress, Run } from '../../src/client/shapes.js';
 import { BraidError } from '../../src/definition/errors.js';
-import type { View } from '../../src/engine/views.js';
+import type { TaskRecord, View } from '../../src/engine/views.js';
 import { EXIT } from '../exit-codes.js';
 import { ProgressDisplay } from '../output/progress.js';
 import { outcomeLines } from '../output/run.js';
@@ -42,7 +42,12 @@ async function untilEnded(connection: Connection, options: GlobalOptions, id: st
 }
 
 /** Shows a run's progress until it has ended. With `owned`, Ctrl-C cancels the run; otherwise it only stops the watching. */
-async function watchRun(connection: Connection, options: GlobalOptions, started: Run, owned: boolean): Promise<Run> {
+async function watchRun(
+  connection: Connection,
+  options: GlobalOptions,
+  started: Run,
+  owned: boolean,
+): Promise<{ run: Run; tasks: TaskRecord[] }> {
   const { id } = started;
   const display = new ProgressDisplay();
   const over = new AbortController();
@@ -79,8 +84,11 @@ async function watchRun(connection: Connection, options: GlobalOptions, started:
   try {
     const run = await untilEnded(connection, options, id);
     over.abort();
-    show(await connection.api.get<View>(route`/runs/${id}/inspect`, { view: 'records' }).catch(() => ({})));
-    return run;
+    const { tasks = [] } = await connection.api
+      .get<View>(route`/runs/${id}/inspect`, { view: 'records' })
+      .catch((): Partial<View> => ({}));
+    display.update(tasks);
+    return { run, tasks };
   } finally {
     over.abort();
     display.close();
@@ -95,8 +103,8 @@ export async function followRun(
   started: Run,
   { owned = true, printOutput = printJson } = {},
 ): Promise<void> {
-  const run = await watchRun(connection, options, started, owned);
-  say(...outcomeLines(run));
+  const { run, tasks } = await watchRun(connection, options, started, owned);
+  say(...outcomeLines(run, tasks));
   if (options.json) printJson(run);
   else if (run.status === 'completed') printOutput(run.output);
   if (run.status !== 'completed') process.exitCode = EXIT.notCompleted;

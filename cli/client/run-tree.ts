@@ -31,6 +31,9 @@ export class RunTree {
     for (const [index, task] of view.tasks.entries()) {
       lines.push(rows[index] ?? []);
       const own = children.filter((child) => child.id === task.run_id || taskOf(child) === task.id);
+      // Items start side by side, so their order of starting is not that of the list.
+      if (task.batch)
+        own.sort((first, second) => (first.step ?? '').localeCompare(second.step ?? '', 'en', { numeric: true }));
       const more = task.batch && !isAll ? `└─ every item: braid results ${run.id} ${task.id}` : undefined;
       for (const child of own) lines.push(...(await this.branch(child, task, !more && child === own.at(-1))));
       if (more) lines.push([styled('dim', `  ${more}`)]);

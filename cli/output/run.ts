@@ -50,9 +50,14 @@ export function errorLines(error: ErrorInfo): Line[] {
   return error.message.includes(cause.message) ? [line(error)] : [line(error), line(cause)];
 }
 
-export function outcomeLines(run: Run): Line[] {
+export function outcomeLines(run: Run, tasks: TaskRecord[]): Line[] {
   const headline = [status(run.status), ` after ${elapsed(run.duration_ms)}`];
-  if (run.status === 'completed') return [headline];
+  if (run.status === 'completed') {
+    const batches = tasks.filter(({ batch }) => batch?.failed);
+    const lists = batches.map(({ id }) => `See what failed: braid results ${run.id} ${id} --status failed`);
+    const advice = [...lists, `Take it up again: braid retry ${run.id}`].join('\n');
+    return batches.length === 0 ? [headline] : [headline, [styled('dim', advice)]];
+  }
   const advice = styled('dim', `See it: braid show ${run.id}\nGo on from where it stopped: braid retry ${run.id}`);
   return [headline, ...(run.error ? errorLines(run.error) : []), [advice]];
 }

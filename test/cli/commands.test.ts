@@ -142,6 +142,20 @@ test.concurrent('a running batch is widened, inspected, cancelled, and its resul
   });
 });
 
+test.concurrent('a run that completes with failed items says how to find and retry them', async ({ expect }) => {
+  await write('picky.yaml', { tasks: { no: { uses: 'utils/fail', when: 'inputs.value == 1' } } });
+  const each = {
+    uses: 'tools/batch_subflow',
+    with: { workflow_path: 'picky.yaml', items: [0, 1, 2] },
+    on_error: 'continue',
+  };
+  await write('partly.yaml', { tasks: { each } });
+  const { code, stdout, stderr } = await braid(['run', 'partly.yaml', '--json']);
+  const { id } = JSON.parse(stdout);
+  expect([code, stderr]).toEqual([0, expect.stringContaining(`braid results ${id} each --status failed`)]);
+  expect((await braid(['show', id])).stdout).toMatch(/✓ each #0.*✗ each #1.*✓ each #2/s);
+});
+
 test.concurrent('check names the file and line of each problem, and starts no server', async ({ expect }) => {
   const other = await newProject();
   await other.write('flows/bad.yaml', 'tasks:\n  a:\n    uses: tools/htp\n');
