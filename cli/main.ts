@@ -49,6 +49,7 @@ const program = new Command('braid')
   .description(`${description}.`)
   .version(`${version}`)
   .exitOverride()
+  .showHelpAfterError('Add --help to see what the command takes.')
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (text, write) => write(harmless(text)) })
   .hook('preAction', (_program, command) => {

@@ -17,8 +17,10 @@ function pathWithin(folder: string, file: string): string | undefined {
 
 /** A file is read as part of the workflows folder if it is in it, and otherwise as part of its own folder. */
 export function placeOf(file: string, env: Env): { folder: string; path: string } {
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
-    throw new BraidError('UNREADABLE_FILE', `There is no file ${file}.`);
+  const found = statSync(file, { throwIfNoEntry: false });
+  if (found?.isDirectory())
+    throw new BraidError('UNREADABLE_FILE', `"${file}" is a folder. Name its files: ${join(file, '*.yaml')}`);
+  if (!found?.isFile()) throw new BraidError('UNREADABLE_FILE', `There is no file ${file}.`);
   if (!WORKFLOW_FILE.test(file)) throw new BraidError('UNREADABLE_FILE', `${file} must end in .yaml, .yml or .json.`);
   const folder = env['BRAID_WORKFLOWS'] ?? process.cwd();
   const path = pathWithin(folder, file);

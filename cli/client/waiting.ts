@@ -28,9 +28,6 @@ export async function sayWhatWaits(api: Api): Promise<void> {
   const waiting = await whatWaits(api).catch(() => undefined);
   if (!waiting) return;
   say([
-    styled(
-      'dim',
-      `The background server exits after an idle minute, and ${waiting} will then wait for \`braid serve\`.`,
-    ),
+    styled('dim', `The background server exits once it is idle, and ${waiting} will then wait for \`braid serve\`.`),
   ]);
 }

@@ -54,7 +54,7 @@ export function addAnswerCommands(program: Command): void {
     program
       .command(name)
       .description(`${name} what a run has asked`)
-      .argument('<approval>')
+      .argument('<approval>', 'its id, from `braid approvals`')
       .option('--reason <text>', 'why')
       .option('--by <name>', 'who answers')
       .action((id: string, options: GlobalOptions) => answer(id, name === 'approve', options));

@@ -11,7 +11,7 @@ export function zonedTime(iso: string, timeZone: string): string {
   return new Date(iso).toLocaleString('sv-SE', { timeZone, dateStyle: 'short', timeStyle: 'long' });
 }
 
-export const SCHEDULE_HEADINGS = ['ID', 'LABEL', 'STATUS', 'RUNS', 'NEXT', 'WHEN'];
+export const SCHEDULE_HEADINGS = ['ID', 'LABEL', 'STATUS', 'WORKFLOW', 'NEXT', 'WHEN'];
 
 export function scheduleCells(schedule: ScheduleView): Part[] {
   const { id, label, workflow_name, next_run_at, timezone, description } = schedule;
