@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { BraidError } from '../src/definition/errors.js';
@@ -68,12 +68,20 @@ export function envOf(options: GlobalOptions): Env {
   for (const [variable, [option]] of Object.entries(SERVER_FLAGS)) {
     if (options[option] !== undefined) env[variable] = String(options[option]);
   }
-  for (const variable of ['BRAID_WORKFLOWS', 'BRAID_NODES'] as const) {
+  for (const [variable, wanted] of [
+    ['BRAID_WORKFLOWS', 'folder'],
+    ['BRAID_NODES', 'file'],
+  ] as const) {
     const path = env[variable];
     if (path === undefined) continue;
-    if (!existsSync(path))
-      throw new BraidError('INVALID_SETTING', `${SERVER_FLAGS[variable][1]}: ${path} does not exist.`);
+    const found = statSync(path, { throwIfNoEntry: false });
+    if (found?.isDirectory() !== (wanted === 'folder')) {
+      const cause = found ? `is not a ${wanted}` : 'does not exist';
+      throw new BraidError('INVALID_SETTING', `${SERVER_FLAGS[variable][1]}: ${path} ${cause}.`);
+    }
     env[variable] = resolve(path);
   }
+  if (/[^ -~]/.test(env['BRAID_API_KEY']?.trim() ?? ''))
+    throw new BraidError('INVALID_SETTING', 'BRAID_API_KEY travels in a header, so it must be printable ASCII.');
   return { ...env, BRAID_DATA: dataFolder(options) };
 }

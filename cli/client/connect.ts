@@ -27,8 +27,9 @@ const note = (text: string): void => say([styled('dim', text)]);
 function remoteApi(url: string, options: GlobalOptions, env: Env, use: Use): Api {
   const flags = Object.values(SERVER_FLAGS).flatMap(([option, flag]) => (options[option] === undefined ? [] : flag));
   if (flags.length > 0) throw mismatch(`${flags.join(', ')} cannot apply to the server at BRAID_URL. Set it there.`);
-  if (!/^https?:\/\//.test(url))
-    throw new BraidError('INVALID_SETTING', 'BRAID_URL must start with http:// or https://.');
+  // With its host left out, the first part of a route would be taken for one, and be sent the key.
+  if (!/^https?:\/\/[^/]/.test(url) || !URL.canParse(url))
+    throw new BraidError('INVALID_SETTING', 'BRAID_URL must be a URL such as http://127.0.0.1:7400.');
   const unused = Object.keys(env).filter((name) => /^BRAID_(SECRET_.+|ALLOW_HOSTS|NODES)$/.test(name));
   if (use === 'works' && unused.length > 0)
     note(`The server at BRAID_URL uses its own ${unused.join(', ')}, not this shell's.`);

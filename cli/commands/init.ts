@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
+import { BraidError } from '../../src/definition/errors.js';
 import { print } from '../output/terminal.js';
 import { envOf, type GlobalOptions } from '../settings.js';
 import { knownNodes } from '../user-nodes.js';
@@ -26,6 +27,8 @@ outputs:
 `;
 
 async function init(folder: string, options: GlobalOptions): Promise<void> {
+  if (statSync(folder, { throwIfNoEntry: false })?.isFile())
+    throw new BraidError('INVALID_INPUT', `${folder} is a file. Name the folder to write into.`);
   const { workflowFileSchema } = await import('../../src/definition/file-schema.js');
   const schema = workflowFileSchema(await knownNodes(envOf(options)));
   const first = join(folder, FIRST_FILE);

@@ -64,11 +64,18 @@ test.concurrent.for([
   [['runs', '--status', 'done'], 'status'],
   [['rnu'], 'Did you mean run'],
   [['worker'], 'TEMPORAL_ADDRESS'],
-] as [string[], string][])('braid %j exits with 2 and no stack trace', async ([args, message], { expect }) => {
-  const { code, stdout, stderr } = await braid(args);
-  expect(stderr).toContain(message);
-  expect([code, stdout, /\n\s+at /.test(stderr)]).toEqual([2, '', false]);
-});
+  [['init', 'echo.yaml'], 'is a file'],
+  [['runs', '--workflows', 'echo.yaml'], 'not a folder'],
+  [['runs'], 'must be a URL', { BRAID_URL: 'http://' }],
+  [['runs'], 'ASCII', { BRAID_API_KEY: 'ключ' }],
+] as [string[], string, Record<string, string>?][])(
+  'braid %j exits with 2 and no stack trace',
+  async ([args, message, env], { expect }) => {
+    const { code, stdout, stderr } = await braid(args, env);
+    expect(stderr).toContain(message);
+    expect([code, stdout, /\n\s+at /.test(stderr)]).toEqual([2, '', false]);
+  },
+);
 
 test.concurrent('a failed run exits with 1, and its text cannot drive the terminal', async ({ expect }) => {
   const message = 'bad \u001b[2J\u009b31m\r\u202e';
