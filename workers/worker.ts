@@ -5,11 +5,12 @@ import { Secrets } from '../src/engine/secrets.js';
 import type { ExpressSetup } from '../src/express/attempt.js';
 import { modelCallNode } from '../src/nodes/model/call/node.js';
 import { scheduleActivities } from '../src/schedules/activities.js';
-import { renewFarBehind } from '../src/schedules/sync.js';
+import { renewAtStart, renewWhileServing } from '../src/schedules/renewal.js';
 import { Budgets } from './budgets.js';
 import { effectActivities } from './effect-activities.js';
 import { EffectRunner } from './effects.js';
 import { expressActivities } from './express-activities.js';
+import { withHeartbeat } from './heartbeat.js';
 import { ensureRetention, retentionActivities } from './retention.js';
 import { installRuntime } from './runtime.js';
 import { servicesOver } from './services.js';
@@ -58,7 +59,11 @@ function activitiesOf(braid: Braid, isDraining: () => boolean): object {
   return {
     ...services,
     ...scheduleActivities(braid.schedules.context),
-    ...retentionActivities(core),
+    // The sweep is the only work that recurs by itself, so it also looks for schedules that have stalled.
+    async sweepExpired(): Promise<number> {
+      await withHeartbeat(() => renewWhileServing(braid.schedules.context));
+      return retentionActivities(core).sweepExpired();
+    },
     ...effectActivities(runner, effects),
     ...expressActivities(express, isDraining),
   };
@@ -68,7 +73,7 @@ function activitiesOf(braid: Braid, isDraining: () => boolean): object {
 export async function startWorker(braid: Braid): Promise<BraidWorker> {
   const { temporal, log } = braid.core;
   installRuntime(log);
-  await renewFarBehind(braid.schedules.context);
+  await renewAtStart(braid.schedules.context);
   await ensureRetention(braid.core);
   const { address, apiKey, tls } = temporal.options;
   const connection = await NativeConnection.connect({ address, apiKey, tls });

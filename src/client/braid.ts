@@ -58,10 +58,8 @@ export class Braid {
     this.events = new Events(core);
     this.callbacks = new Callbacks(core, this.approvals, this.events);
     this.tools = new Tools(core, this.runs);
-    const { client, taskQueue } = core.temporal;
     this.workspaces = new Workspaces(core);
-    const scheduleContext = { ...core, store: core.store.schedules, client, taskQueue, launcher: this.launcher };
-    this.schedules = new Schedules(scheduleContext);
+    this.schedules = new Schedules({ ...core, store: core.store.schedules, launcher: this.launcher });
   }
 
   /** Opens and migrates the store, connects to Temporal, and registers the workflows folder. It starts no worker. */
