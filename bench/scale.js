@@ -1,15 +1,17 @@
 // Whether a batch's cost per item, the server's memory and Temporal's histories stay flat as the batch grows.
-// Usage: node bench/scale.js standard|express SIZE…
+// Usage: node bench/scale.js standard|express SIZE… [--steps 3]
 import { Client, Connection } from '@temporalio/client';
 import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
+import { parseArgs, promisify } from 'node:util';
 import { startTemporal } from '../dist/cli/embedded/temporal.js';
 import { startBraid } from './harness/braid.js';
 import { figure, printTable } from './harness/figures.js';
 import { onExit, scratchFolder, staged, startTarget } from './harness/stage.js';
 import { ITEM_STEPS } from './peers/work.js';
 
-const [mode, ...sizes] = process.argv.slice(2);
+const { values, positionals } = parseArgs({ allowPositionals: true, options: { steps: { type: 'string' } } });
+const [mode, ...sizes] = positionals;
+const steps = Number(values.steps ?? ITEM_STEPS);
 const WARM_UP = { standard: 300, express: 2000 };
 if (!(mode in WARM_UP) || sizes.length === 0) throw new Error('Usage: node bench/scale.js standard|express SIZE…');
 
@@ -40,14 +42,14 @@ await staged(async () => {
   onExit(temporal.stop);
   const connection = await Connection.connect({ address: temporal.address });
   onExit(() => connection.close());
-  const braid = await startBraid(target, { TEMPORAL_ADDRESS: temporal.address });
+  const braid = await startBraid(target, { TEMPORAL_ADDRESS: temporal.address }, steps);
   await braid[mode].batch(WARM_UP[mode]);
 
   const rows = [];
   for (const items of sizes.map(Number)) {
     const peakMib = watchMemory(braid.pid);
     let run;
-    const ms = await target.time(items * ITEM_STEPS, async () => (run = await braid[mode].batch(items)));
+    const ms = await target.time(items * steps, async () => (run = await braid[mode].batch(items)));
     rows.push(
       [items, ms / 1000, ms / items, peakMib(), await longestHistory(new Client({ connection }), run.id)].map(figure),
     );

@@ -40,12 +40,12 @@ const batchOf = (workflow_path) => ({
   outputs: { succeeded: '${{ tasks.each.output.succeeded }}' },
 });
 
-export async function startBraid(target, settings = {}) {
+export async function startBraid(target, settings = {}, itemSteps = ITEM_STEPS) {
   const folder = await scratchFolder();
   for (const mode of ['standard', 'express']) {
     const files = {
       chain: steps(CHAIN_STEPS, target.url, mode === 'express'),
-      item: steps(ITEM_STEPS, target.url, mode === 'express'),
+      item: steps(itemSteps, target.url, mode === 'express'),
       batch: batchOf(`${mode}-item`),
     };
     for (const [name, workflow] of Object.entries(files))
