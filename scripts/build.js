@@ -27,6 +27,7 @@ async function bundleWorkflows() {
   const workflowsPath = resolve('dist/workers/workflows.js');
   const { code } = await bundleWorkflowCode({
     workflowsPath,
+    payloadConverterPath: resolve('dist/src/temporal/payload-converter.js'),
     // Loaded once for all runs, not once a run. The SDK freezes what shared modules export, which zod's schemas
     // do not survive, so the modules are joined into one that exports only the workflows.
     preloadModules: [workflowsPath],

@@ -6,6 +6,7 @@ import {
   type StorageDriver,
 } from '@temporalio/common';
 import proto from '@temporalio/proto';
+import { createRequire } from 'node:module';
 import { treeOf } from '../engine/ids.js';
 
 const codec = proto.temporal.api.common.v1.Payload;
@@ -31,5 +32,8 @@ export function dataConverterOver(values: LargeValues): DataConverter {
       Promise.all(payloads.map((payload) => limiter.permit(payload, () => save(treeOf(target?.id ?? ''), payload)))),
     retrieve: ({ limiter }, claims) => Promise.all(claims.map((claim) => limiter.permit(claim, () => load(claim)))),
   };
-  return { externalStorage: new ExternalStorage({ drivers: [driver], payloadSizeThreshold: INLINE_BYTES }) };
+  return {
+    payloadConverterPath: createRequire(import.meta.url).resolve('#payload-converter'),
+    externalStorage: new ExternalStorage({ drivers: [driver], payloadSizeThreshold: INLINE_BYTES }),
+  };
 }

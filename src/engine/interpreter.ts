@@ -83,6 +83,7 @@ async function runPhases(run: RunState, outer: Stop): Promise<void> {
   } else complete(run, tasks);
 
   run.failing = new Stop();
+  run.refusedBytes = 0;
   if (record.status === 'completed') {
     for (const task of tasks) run.state(task.id).kept = run.state(task.id).trace && task.undo && true;
   } else mention(record, await undoAll(run, tasks));

@@ -43,6 +43,7 @@ export function historyEventsOf(run: RunState, call: Call, input: JsonObject): n
 export async function invoke(site: Site, call: Call, prepared: Prepared): Promise<Outcome> {
   const { run, state, trace } = site;
   const node = run.nodes.get(call.uses);
+  run.checkHasRoom();
   run.hold(prepared.size);
   try {
     const outcome = await (node ? invokeInline(site, call, node, prepared) : invokeEffect(site, call, prepared));

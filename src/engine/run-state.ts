@@ -25,6 +25,10 @@ export interface Prepared {
   size: number;
 }
 
+function runTooLarge(): BraidError {
+  return limitError(`The values that this run holds and has in flight are over the limit, ${inMib(LIMITS.runBytes)}.`);
+}
+
 /** One run while it is interpreted: its record, and what its tasks share. */
 export class RunState implements ScopeFacts {
   readonly request: RunRequest;
@@ -38,6 +42,8 @@ export class RunState implements ScopeFacts {
   private readonly meter: Meter = { spent: 0 };
   private breath: Promise<void> | undefined;
   private heldBytes = 0;
+  /** Results that the run had no room for. They are in its history all the same, and a replay loads them. */
+  refusedBytes = 0;
 
   constructor(
     readonly host: Host,
@@ -104,11 +110,15 @@ export class RunState implements ScopeFacts {
   /** Counts bytes against the run's limit; a negative number gives them back. */
   hold(bytes: number): void {
     if (bytes > 0 && this.heldBytes + bytes > LIMITS.runBytes) {
-      throw limitError(
-        `The values that this run holds and has in flight are over the limit, ${inMib(LIMITS.runBytes)}.`,
-      );
+      this.refusedBytes += bytes;
+      throw runTooLarge();
     }
     this.heldBytes += bytes;
+  }
+
+  /** A workflow may handle one refusal. After more, it starts nothing but its undos and cleanup. */
+  checkHasRoom(): void {
+    if (this.refusedBytes > LIMITS.valueBytes) throw runTooLarge();
   }
 
   get needsBreath(): boolean {

@@ -4,7 +4,29 @@ import type { Db } from './database.js';
 import type { GroupCommit } from './group-commit.js';
 import type { Tables } from './tables.js';
 
+/** A larger value would hold up every other write in its group. */
+const GROUPED_BYTES = 1024 * 1024;
+
 type Row = Tables['large_values'];
+
+async function insertAll(trx: Db, rows: Row[]): Promise<void> {
+  for (const row of rows) {
+    // Retention goes by `saved_at`, so a value that is used again must count as new.
+    const touched = await trx
+      .updateTable('large_values')
+      .set({ saved_at: row.saved_at })
+      .where('tree', '=', row.tree)
+      .where('hash', '=', row.hash)
+      .where('saved_at', '<', row.saved_at - 60_000)
+      .executeTakeFirst();
+    if (touched.numUpdatedRows === 0n)
+      await trx
+        .insertInto('large_values')
+        .values(row)
+        .onConflict((clash) => clash.doNothing())
+        .execute();
+  }
+}
 
 /** Values that are too large for history, by content within each run tree. */
 export class LargeValueStore {
@@ -14,24 +36,8 @@ export class LargeValueStore {
     private readonly db: Db,
     commits: GroupCommit,
   ) {
-    this.insert = commits.writer(async (trx, rows: Row[]) => {
-      for (const row of rows) {
-        // Retention goes by `saved_at`, so a value that is used again must count as new.
-        const touched = await trx
-          .updateTable('large_values')
-          .set({ saved_at: row.saved_at })
-          .where('tree', '=', row.tree)
-          .where('hash', '=', row.hash)
-          .where('saved_at', '<', row.saved_at - 60_000)
-          .executeTakeFirst();
-        if (touched.numUpdatedRows === 0n)
-          await trx
-            .insertInto('large_values')
-            .values(row)
-            .onConflict((clash) => clash.doNothing())
-            .execute();
-      }
-    });
+    const grouped = commits.writer(insertAll);
+    this.insert = (row) => (row.bytes.length > GROUPED_BYTES ? insertAll(db, [row]) : grouped(row));
   }
 
   /** Returns the hash that `load` takes. */
