@@ -79,7 +79,9 @@ async function runPhases(run: RunState, outer: Stop): Promise<void> {
     end(run, stop.reason.status === 'timeout' ? 'timeout' : 'cancelled', error);
   } else if (failure) {
     end(run, 'failed', failure);
-    record.retryable = main.failed.every((task) => run.state(task.id).retryable);
+    // A retry also repeats the failures that were tolerated.
+    const inDoubt = tasks.filter(({ id }) => run.state(id).status === 'failure' && run.state(id).trace?.uncertain);
+    record.retryable = [...main.failed, ...inDoubt].every((task) => run.state(task.id).retryable);
   } else complete(run, tasks);
 
   run.failing = new Stop();

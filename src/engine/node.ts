@@ -54,6 +54,8 @@ export interface ControlNode<
   historyEvents?(input: JsonObject): number;
   /** On a retry it sorts out by itself what a changed input or an undo means, so it always keeps its key. */
   continuesAlways?: boolean;
+  /** The same for a changed input alone, as long as its work was neither finished nor undone. */
+  continuesHalfDone?: boolean;
   /** The outputs that the task still gives when its input is refused. */
   outputOnRefusal?(message: string): JsonObject;
   run(input: z.output<Input>, context: NodeContext): Promise<Outcome>;

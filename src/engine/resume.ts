@@ -4,8 +4,16 @@ import { digest } from './ids.js';
 import type { Prepared, RunState } from './run-state.js';
 import type { TaskState, Trace } from './run.js';
 
+/** Inputs that say how a call is made, not what it does. Raising one after a timeout must not change the call's key. */
+const TUNING_INPUTS = new Map([
+  ['tools/http', ['timeout_seconds']],
+  ['tools/subflow', ['timeout_seconds', 'max_parallelism']],
+]);
+
 export function fingerprintOf(task: Task, { input, secrets }: Prepared): string {
-  return digest(JSON.stringify([task.uses, input, secrets]));
+  const tuning = TUNING_INPUTS.get(task.uses) ?? [];
+  const asked = Object.fromEntries(Object.entries(input).filter(([name]) => !tuning.includes(name)));
+  return digest(JSON.stringify([task.uses, asked, secrets]));
 }
 
 function wasUndone(earlier: TaskState): boolean {
@@ -32,16 +40,23 @@ export function startingPoint(
   earlier: TaskState | undefined,
 ): Pick<TaskState, 'collected'> & { trace: Trace } {
   const node = run.nodes.get(task.uses);
+  // A short express run that is terminated may leave no record. Whoever takes its place then sends the same keys.
+  const seed = run.record.carried ? run.request.id : run.request.origin;
   // A pure task needs no key, and hashing one would be most of its cost.
-  const trace: Trace = { fingerprint, key: node?.kind === 'pure' ? '' : digest(`${run.request.id}\n${task.id}`) };
+  const trace: Trace = { fingerprint, key: node?.kind === 'pure' ? '' : digest(`${seed}\n${task.id}`) };
+  if (run.request.continues && !run.record.carried) trace.continues = true;
   if (task.repeat) trace.loop = { index: 0, last: null };
   const fresh = { trace, collected: task.repeat?.collect && [] };
   const before = earlier?.trace;
   if (!earlier || !before) return fresh;
 
   const isSame = before.fingerprint === fingerprint && !wasUndone(earlier);
+  const isHalfDone = (earlier.status !== 'success' || earlier.incomplete) && !wasUndone(earlier);
   // Servers replay what they stored under a key, so only a call whose outcome is unknown may keep its own.
-  const keepsKey = node?.kind === 'control' ? isSame || node.continuesAlways : isSame && before.uncertain;
+  const keepsKey =
+    node?.kind === 'control'
+      ? isSame || node.continuesAlways || (node.continuesHalfDone && isHalfDone)
+      : isSame && before.uncertain;
   if (keepsKey) {
     const undone = (before.undone ?? 0) + (wasUndone(earlier) ? 1 : 0);
     Object.assign(trace, { key: before.key, continues: true, undone });

@@ -75,6 +75,8 @@ export interface Trace {
   loop?: { index: number; last: Turn | null };
   /** Where `max` counts from: a retry of a loop that reached it gets as many turns again, and repeats none. */
   firstTurn?: number;
+  /** What the task's undo read, kept until it has finished: made again, it must be the same call. */
+  undoScope?: Pick<RunRecord, 'status' | 'tasks'>;
 }
 
 export interface TaskState {
@@ -140,6 +142,11 @@ export function costOfRun(record: RunRecord): Cost | undefined {
 
 export function isIncomplete(record: RunRecord): boolean {
   return Object.values(record.tasks).some((state) => state.incomplete);
+}
+
+/** Some call of it may have taken effect, and was not undone. */
+export function isInDoubt(record: RunRecord): boolean {
+  return Object.values(record.tasks).some(({ trace, undo }) => trace?.uncertain && undo?.status !== 'success');
 }
 
 /** All that the views need. */

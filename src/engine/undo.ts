@@ -1,7 +1,8 @@
 import type { Call, Task } from '../definition/workflow.js';
 import { walkGraph } from './graph.js';
+import { hasUnfinishedUndo } from './resume.js';
 import { RunState } from './run-state.js';
-import type { TaskState } from './run.js';
+import type { TaskState, Trace } from './run.js';
 import { Stop } from './stop.js';
 import { runTask } from './task.js';
 
@@ -24,6 +25,12 @@ function needsUndo({ status, trace, kept }: TaskState): boolean {
   return !kept && (status === 'success' || Boolean(trace?.uncertain ?? trace?.partial));
 }
 
+function undoScopeOf(run: RunState, task: Task): Trace['undoScope'] {
+  const others = (task.undoReads ?? []).filter((id) => id !== task.id);
+  const read = others.map((id) => [id, { ...run.state(id), trace: undefined, undo: undefined }] as const);
+  return { status: run.record.status, tasks: Object.fromEntries(read) };
+}
+
 /** Undoes each task after all that depend on it. Returns a sentence for each undo that failed. */
 export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
   if (!tasks.some((task) => task.undo)) return [];
@@ -37,19 +44,24 @@ export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
     async (task) => {
       const state = run.state(task.id);
       if (!task.undo || !needsUndo(state)) return;
+      const trace = state.trace as Trace;
+      trace.undoScope = undoScopeOf(run, task);
       await runUndo(run, task, task.undo, state);
+      if (!hasUnfinishedUndo(state)) trace.undoScope = undefined;
       if (state.undo?.error) failures.push(`The undo of "${task.id}" failed: ${state.undo.error.message}`);
     },
   );
   return failures;
 }
 
-/** Makes an earlier run's undo again, with the task as that run left it. */
+/** Makes an earlier run's undo again, with the tasks that it reads as that run left them. */
 export async function finishUndo(run: RunState, task: Task, earlier: TaskState): Promise<void> {
   if (!task.undo) return;
+  const scope = earlier.trace?.undoScope;
   const then = new RunState(run.host, run.nodes, run, {
     ...run.record,
-    tasks: { ...run.record.tasks, [task.id]: earlier },
+    ...scope,
+    tasks: { ...run.record.tasks, ...scope?.tasks, [task.id]: earlier },
   });
   then.inputs = run.inputs;
   // Named apart, since this run may come to undo the task too.

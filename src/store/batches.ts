@@ -40,7 +40,17 @@ export class BatchStore {
   }
 
   open(spec: BatchSpec, items: Json[]): Promise<void> {
-    return this.database.db.transaction().execute((trx) => openBatch(trx, spec, items));
+    return this.database.db.transaction().execute(async (trx) => {
+      // The lanes of a terminated run work on until word reaches them. They must take no item from its retry.
+      const others = trx
+        .selectFrom('batches')
+        .select('id')
+        .where('origin', '=', spec.origin)
+        .where('id', '!=', spec.id);
+      for (const { id } of await others.where('closed', '=', 0).execute())
+        await this.change(trx, id, (progress) => (progress.failureLimit = 0));
+      await openBatch(trx, spec, items);
+    });
   }
 
   private async advanceAll(trx: Db, turns: LeasedTurn[]): Promise<(LaneOrder | undefined)[]> {
@@ -109,6 +119,9 @@ export class BatchStore {
         .where('position', '>=', progress.next)
         .where('reuses', 'is', null)
         .execute();
+      // A worker can die between claiming an item and starting it. After a cancellation no lane comes back for it.
+      for (const { position } of Object.values(progress.lanes))
+        if (position !== undefined) unstarted.push({ position });
       await saveResults(
         trx,
         id,
@@ -123,6 +136,7 @@ export class BatchStore {
         retryable: progress.retryable && (unstarted.length === 0 || failed > 0),
         unclaimed: 0,
         next: total,
+        lanes: {},
       });
     });
 

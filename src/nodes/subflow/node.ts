@@ -1,6 +1,6 @@
 import type { ErrorInfo } from '../../definition/errors.js';
 import { defineControl } from '../../engine/node.js';
-import { costOfRun, isIncomplete, TERMINATED } from '../../engine/run.js';
+import { costOfRun, isIncomplete, isInDoubt, TERMINATED } from '../../engine/run.js';
 import { callSubflow } from './call.js';
 import { subflowInput, subflowOutput } from './contract.js';
 import { refusedOutputs } from './outputs.js';
@@ -11,6 +11,7 @@ export const subflow = defineControl({
   type: 'tools/subflow',
   description: 'Runs another workflow as a child, and gives its result.',
   formLike: true,
+  continuesHalfDone: true,
   input: subflowInput,
   output: subflowOutput,
   targets: ({ workflow_path: target }) => (typeof target === 'string' && target !== '' ? [target] : []),
@@ -31,6 +32,7 @@ export const subflow = defineControl({
       cause,
     };
     // A terminated child had no chance to undo what it did.
-    return { output, cost, error, transient: record?.retryable, uncertain: cause.code === TERMINATED.code };
+    const uncertain = cause.code === TERMINATED.code || (record && isInDoubt(record));
+    return { output, cost, error, transient: record?.retryable, repeatable: record?.retryable, uncertain };
   },
 });
