@@ -11,7 +11,7 @@ function Cost({ run }: { run: Run }): ReactNode {
   const path = pathOf(['runs', run.id, 'inspect'], { view: 'cost' });
   const { total_usd: total, unpriced = [] } = useResource<View>(path, { live: run.status === 'running' }).data ?? {};
   if (total === undefined) return '–';
-  return unpriced.length > 0 ? `${usd(total)}, without ${unpriced.join(', ')} (no known price)` : usd(total);
+  return unpriced.length > 0 ? `${usd(total)}, plus unknown costs of ${unpriced.join(', ')}` : usd(total);
 }
 
 export function RunFacts({ run, tasks }: { run: Run; tasks: TaskRecord[] }): ReactNode {
