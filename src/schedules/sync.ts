@@ -38,5 +38,3 @@ export async function syncSchedule(context: ScheduleContext, uid: string): Promi
   });
   if (!isCurrent) await syncSchedule(context, uid);
 }
-
-export { renewAtStart as renewFarBehind } from './renewal.js';
