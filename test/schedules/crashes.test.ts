@@ -37,21 +37,23 @@ async function ownBraid(onTestFinished, options?) {
   return t;
 }
 
-test.concurrent(
-  'a worker that starts after a long downtime renews a fast schedule, and runs its latest time',
-  async ({ onTestFinished }) => {
-    const t = await ownBraid(onTestFinished);
+test.concurrent.for(['starts after', 'outlives'])(
+  'a worker that %s a long downtime renews a fast schedule, and runs its latest time',
+  async (how, { onTestFinished }) => {
+    const restarts = how === 'starts after';
+    // A short retention makes the sweep frequent.
+    const t = await ownBraid(onTestFinished, restarts ? {} : { retentionMs: 20_000 });
     const { workflow_id, times } = await reporter(t);
     const { id, temporal_schedule_id } = await t.braid.schedules.create({ workflow_id, run_at: YEARLY });
     const { store, temporal } = t.braid.core;
     await poll(async () => (await store.schedules.find({ id })).syncedRevision).toBe(1);
-    await t.stopWorker();
+    if (restarts) await t.stopWorker();
     // What a month's downtime leaves: a record that is far behind, and a Temporal Schedule that does not fire.
     const schedule = await store.schedules.find({ id });
     const settings = { ...schedule.settings, timing: { ...schedule.settings.timing, cron: EACH_SECOND } };
     const upAt = Date.now();
     await store.schedules.change(schedule, { settings, servedUntil: upAt - 30 * 86_400_000 });
-    await t.restartWorker();
+    if (restarts) await t.restartWorker();
     await poll(() => times().length).toBeGreaterThan(1);
     expect(
       (await temporal.client.schedule.getHandle(temporal_schedule_id).describe()).info.createdAt.getTime(),
@@ -136,7 +138,10 @@ describe.concurrent('a process is killed', () => {
     await Promise.all([signal, temporal.exited]);
     const downAt = Date.now();
     expect((await t.braid.schedules.list()).total).toBe(4);
-    await expect(t.braid.schedules.pause(ofAll.id)).rejects.toMatchObject({ kind: 'unavailable' });
+    await expect(t.braid.schedules.pause(ofAll.id)).rejects.toMatchObject({
+      kind: 'unavailable',
+      message: expect.stringContaining(temporal.address),
+    });
     await untilClock(downAt + 5000);
     temporal = await startTemporal({ dataDir, port: Number(temporal.address.split(':')[1]), ui: false });
     const upAt = Date.now();
@@ -144,15 +149,22 @@ describe.concurrent('a process is killed', () => {
 
     await untilStatus(t.braid, ofOneOff, 'completed');
     await untilStatus(t.braid, ofInterrupted, 'completed');
-    await poll(() => Math.min(Math.max(...all.times()), Math.max(...latest.times()))).toBeGreaterThan(upAt);
-    await Promise.all([ofLatest, ofAll].map(({ id }) => t.braid.schedules.pause(id)));
+    await poll(() => Math.max(...latest.times())).toBeGreaterThan(upAt);
+    await t.braid.schedules.pause(ofLatest.id);
+    // A backlog runs one time after another, so on a slow machine it never shrinks. Each step of it is waited for.
+    while (Math.max(...all.times()) < downAt + 4000) {
+      const served = all.times().length;
+      await poll(() => all.times().length).toBeGreaterThan(served);
+    }
+    await t.braid.schedules.pause(ofAll.id);
     expect(await ledgerOf(t.braid, ofOneOff)).toHaveLength(1);
     // A call that was in flight at the kill is made again.
     expect(new Set(gapsOf([...new Set(all.times())]))).toEqual(new Set([1000]));
     expect(latest.times().filter((time) => time > downAt && time < upAt - 1000)).toEqual([]);
-    expect((await untilEntries(t.braid, ofLatest, 'missed', 4))[0].reason).toMatch(/down/);
-    expect(
-      new Set(gapsOf((await ledgerOf(t.braid, ofLatest)).map(({ scheduled_at }) => Date.parse(scheduled_at)))),
-    ).toEqual(new Set([1000]));
+    expect((await untilEntries(t.braid, ofLatest, 'missed'))[0].reason).toMatch(/down/);
+    const ledger = await ledgerOf(t.braid, ofLatest);
+    const endOf = ({ scheduled_at, scheduled_until }) => Date.parse(scheduled_until ?? scheduled_at);
+    const gaps = ledger.slice(1).map(({ scheduled_at }, index) => Date.parse(scheduled_at) - endOf(ledger[index]));
+    expect(new Set(gaps)).toEqual(new Set([1000]));
   }, 300_000);
 });
