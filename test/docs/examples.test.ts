@@ -9,7 +9,7 @@ const pages = [
   'README.md',
   'CONTRIBUTING.md',
   'examples/README.md',
-  ...readdirSync('docs', { recursive: true }).map((name) => `docs/${name}`),
+  ...readdirSync('docs', { recursive: true, encoding: 'utf8' }).map((name) => `docs/${name}`),
 ].filter((name) => name.endsWith('.md'));
 
 /** Saves a page's complete workflows side by side, each under its name, so that they can call each other. */
