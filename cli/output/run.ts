@@ -55,8 +55,8 @@ export function outcomeLines(run: Run, tasks: TaskRecord[]): Line[] {
   if (run.status === 'completed') {
     const batches = tasks.filter(({ batch }) => batch?.failed);
     const lists = batches.map(({ id }) => `See what failed: braid results ${run.id} ${id} --status failed`);
-    const advice = [...lists, `Take it up again: braid retry ${run.id}`].join('\n');
-    return batches.length === 0 ? [headline] : [headline, [styled('dim', advice)]];
+    const advice = [...lists, `Run the failed items again: braid retry ${run.id}`].join('\n');
+    return tasks.some(({ incomplete }) => incomplete) ? [headline, [styled('dim', advice)]] : [headline];
   }
   const advice = styled('dim', `See it: braid show ${run.id}\nGo on from where it stopped: braid retry ${run.id}`);
   return [headline, ...(run.error ? errorLines(run.error) : []), [advice]];
