@@ -1,7 +1,7 @@
 // Builds dist/, skipping each part whose sources have not changed.
 import { execSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
 function filesIn(path) {
@@ -42,5 +42,6 @@ async function bundleWorkflows() {
 
 mkdirSync('dist', { recursive: true });
 await step('code', ['src', 'workers', 'api', 'cli', 'tsconfig.json'], () => run('npx tsc --noCheck'));
+chmodSync('dist/cli/main.js', 0o755);
 await step('bundle', ['src', 'workers/workflows.ts'], bundleWorkflows);
 await step('console', ['console', 'src/definition'], () => run('npx vite build console --logLevel warn'));

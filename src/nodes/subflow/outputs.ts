@@ -81,7 +81,9 @@ export interface EndedChild {
 export function endedOutputs({ id, workflow, record }: EndedChild, input: SubflowInput, isItem: boolean): JsonObject {
   const { status, output, error, durationMs = 0 } = record;
   const outputs = Object.fromEntries(Object.entries(record.tasks).map(([task, state]) => [task, state.output ?? null]));
-  const notes = [`"${workflow.name}" ended as ${status} after ${formatDuration(durationMs)}.`];
+  const notes = [
+    `"${workflow.name}" ended as ${status} after ${formatDuration(durationMs < 1000 ? durationMs : Math.round(durationMs / 1000) * 1000)}.`,
+  ];
   const atPath = (port: 'response_path' | 'context_path'): Json | undefined => {
     const path = input[port];
     const value = path === undefined ? undefined : valueAt({ output, outputs }, path);
