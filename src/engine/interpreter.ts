@@ -3,7 +3,7 @@ import { bindInput } from '../definition/inputs.js';
 import type { Json } from '../definition/json.js';
 import { LIMITS } from '../definition/limits.js';
 import { rootOf } from '../definition/pins.js';
-import type { Task } from '../definition/workflow.js';
+import type { Task, Workflow } from '../definition/workflow.js';
 import type { Host } from './host.js';
 import { Phase } from './phase.js';
 import { RunState, type InlineNodes } from './run-state.js';
@@ -82,7 +82,8 @@ async function runPhases(run: RunState, outer: Stop): Promise<void> {
     // A retry also repeats the failures that were tolerated.
     const inDoubt = tasks.filter(({ id }) => run.state(id).status === 'failure' && run.state(id).trace?.uncertain);
     record.retryable = [...main.failed, ...inDoubt].every((task) => run.state(task.id).retryable);
-  } else complete(run, tasks);
+  } else if (outputsReadCleanup(workflow)) record.status = 'completed';
+  else complete(run, tasks);
 
   run.failing = new Stop();
   run.refusedBytes = 0;
@@ -90,6 +91,13 @@ async function runPhases(run: RunState, outer: Stop): Promise<void> {
     for (const task of tasks) run.state(task.id).kept = run.state(task.id).trace && task.undo && true;
   } else mention(record, await undoAll(run, tasks));
   if (tasks.length < workflow.tasks.length) await cleanUp(run, tasks);
+}
+
+/** Such outputs cannot be worked out before the cleanup, and failing at it would undo a run that went well. */
+function outputsReadCleanup({ tasks, outputs }: Workflow): boolean {
+  const reads = tasks.filter((task) => task.cleanup).map(({ id }) => JSON.stringify(['task', id]));
+  const text = reads.length > 0 ? JSON.stringify(outputs ?? null) : '';
+  return reads.some((read) => text.includes(read));
 }
 
 async function cleanUp(run: RunState, ordinary: Task[]): Promise<void> {

@@ -3,7 +3,7 @@ import { own } from '../definition/json.js';
 import type { Task } from '../definition/workflow.js';
 import { verdictOf, type Verdict } from './dependencies.js';
 import { walkGraph } from './graph.js';
-import { hasUnfinishedUndo } from './resume.js';
+import { hasUnfinishedUndo, wasUndone } from './resume.js';
 import type { RunState } from './run-state.js';
 import { CANCELLED, Stop, type StopReason } from './stop.js';
 import { runTask } from './task.js';
@@ -18,6 +18,8 @@ export class Phase {
   private readonly byId: Map<string, Task>;
   private readonly stops = new Map<string, Stop>();
   private readonly rivals: Task[];
+  /** The tasks whose success in an earlier run still stands. */
+  private readonly won: Set<string>;
 
   constructor(
     private readonly run: RunState,
@@ -25,6 +27,10 @@ export class Phase {
   ) {
     this.byId = new Map(run.workflow.tasks.map((task) => [task.id, task]));
     this.rivals = tasks.filter((task) => task.stopOn?.length);
+    const earlier = tasks[0]?.cleanup ? [] : Object.entries(run.record.carried ?? {});
+    this.won = new Set(
+      earlier.filter(([, state]) => state.status === 'success' && !wasUndone(state)).map(([id]) => id),
+    );
   }
 
   async settleAll(stop: Stop): Promise<void> {
@@ -42,6 +48,8 @@ export class Phase {
     const { run } = this;
     const state = run.state(task.id);
     try {
+      // A retry does not hold a race again: the loser waits while the winner's result is taken over.
+      if (!this.won.has(task.id) && task.stopOn?.some((id) => this.won.has(id))) await run.breathe();
       while (run.needsBreath) await run.breathe();
       const verdict = this.verdict(task);
       if (verdict === 'runs') await this.execute(task);
@@ -52,7 +60,10 @@ export class Phase {
     }
 
     if (state.status === 'success') {
-      for (const rival of this.rivals) if (rival.stopOn?.includes(task.id)) this.stopOf(rival).trigger(OUTRUN);
+      for (const rival of this.rivals) {
+        const finishedFirst = this.won.has(rival.id) && this.won.has(task.id);
+        if (rival.stopOn?.includes(task.id) && !finishedFirst) this.stopOf(rival).trigger(OUTRUN);
+      }
     } else if (state.status === 'failure' && task.onError === 'fail') {
       this.failed.push(task);
       if (!task.cleanup) run.failing.trigger(CANCELLED);

@@ -16,7 +16,7 @@ export function fingerprintOf(task: Task, { input, secrets }: Prepared): string 
   return digest(JSON.stringify([task.uses, asked, secrets]));
 }
 
-function wasUndone(earlier: TaskState): boolean {
+export function wasUndone(earlier: TaskState): boolean {
   return earlier.undo?.status === 'success';
 }
 

@@ -67,10 +67,13 @@ export class WaitStore {
 
   private async takeEvent(trx: Db, { runId, task }: Wait, event: string): Promise<Json | undefined> {
     const channels = [channelName({ event }), channelName({ task })];
+    // The sender of an event that an earlier run never took will not send it again for the retry.
+    const origin = trx.selectFrom('runs').select('origin').where('id', '=', runId);
+    const related = await trx.selectFrom('runs').select('id').where('origin', '=', origin).execute();
     const waiting = trx
       .selectFrom('events')
       .select(['id', 'payload'])
-      .where('run_id', '=', runId)
+      .where('run_id', 'in', [runId, ...related.map(({ id }) => id)])
       .where('taken', '=', 0)
       .where('channel', 'in', channels);
     const oldest = await this.database.lock(waiting.orderBy('sent_at').limit(1)).executeTakeFirst();
