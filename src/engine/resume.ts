@@ -40,11 +40,13 @@ export function startingPoint(
   earlier: TaskState | undefined,
 ): Pick<TaskState, 'collected'> & { trace: Trace } {
   const node = run.nodes.get(task.uses);
-  // A short express run that is terminated may leave no record. Whoever takes its place then sends the same keys.
-  const seed = run.record.carried ? run.request.id : run.request.origin;
+  // An express run that is terminated makes calls that no record shows, until word reaches it. So a task's first key
+  // is the same in every run of an origin. Undos and cleanup tasks belong to one run.
+  const isFirst = !earlier && !task.cleanup && Object.hasOwn(run.record.tasks, task.id);
+  const seed = isFirst ? run.request.origin : run.request.id;
   // A pure task needs no key, and hashing one would be most of its cost.
   const trace: Trace = { fingerprint, key: node?.kind === 'pure' ? '' : digest(`${seed}\n${task.id}`) };
-  if (run.request.continues && !run.record.carried) trace.continues = true;
+  if (run.request.continues && isFirst) trace.continues = true;
   if (task.repeat) trace.loop = { index: 0, last: null };
   const fresh = { trace, collected: task.repeat?.collect && [] };
   const before = earlier?.trace;
@@ -66,5 +68,6 @@ export function startingPoint(
   // A loop that holds a batch with failed items goes through all its turns again, each continuing its own.
   if (!task.repeat || earlier.status === 'success') return fresh;
   Object.assign(trace, { loop: before.loop ?? trace.loop, firstTurn: before.firstTurn });
-  return { trace, collected: earlier.collected && [...earlier.collected] };
+  // The turn that is taken again may have been collected already.
+  return { trace, collected: earlier.collected?.slice(0, trace.loop?.index) };
 }

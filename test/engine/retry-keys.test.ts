@@ -106,3 +106,23 @@ test('an item that was claimed but never run counts as skipped when its batch cl
     });
   }
 });
+
+test('calls that an express run makes just after it is terminated have the keys of its retry', async ({ expect }) => {
+  const server = await t.serve(() => new Promise((resolve) => setTimeout(resolve, 30, {})));
+  const steps = range(60).map((n) => [`t${n}`, post(server, `/${n}`, {}, n ? { after: [`t${n - 1}`] } : {})]);
+  const run = await t.start({ express: true, tasks: Object.fromEntries(steps) });
+  await expect.poll(() => server.requests.length, { interval: 5 }).toBeGreaterThan(0);
+  await t.braid.core.temporal.client.workflow.getHandle(run.id).terminate();
+  expect((await t.retry(run)).status).toBe('completed');
+  expect(range(60).filter((n) => new Set(keysOf(server, `/${n}`)).size !== 1)).toEqual([]);
+});
+
+test('a loop whose last turn failed collects that turn once in a retry', async ({ expect }) => {
+  const server = await t.serve(() => ({ status: server.requests.length === 2 ? 422 : 200 }));
+  const repeat = { until: x('repeat.index == 1'), collect: x('repeat.last.status') };
+  const run = await t.run({
+    tasks: { pay: post(server, '/', {}, { repeat, on_error: 'continue' }) },
+    outputs: { turns: x('tasks.pay.collected') },
+  });
+  expect((await t.retry(run)).output.turns).toEqual(['success', 'success']);
+});
