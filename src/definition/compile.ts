@@ -14,7 +14,7 @@ import { isObject, type Json } from './json.js';
 import { WORKFLOW_KEYS } from './keys.js';
 import { fitsLimit, LIMITS } from './limits.js';
 import { checkedId, idFromName } from './workflow-id.js';
-import type { Workflow } from './workflow.js';
+import type { Need, Workflow } from './workflow.js';
 
 const DEFAULT_PARALLELISM = 10;
 
@@ -98,8 +98,9 @@ export function compileWithTargets(
   if (fields.timeout !== undefined) workflow.timeoutMs = fields.timeout;
   if (fields.budget_usd !== undefined) workflow.budgetUsd = fields.budget_usd;
   if (fields.outputs !== undefined && given) {
-    const observer = observerAt({ outline, needs: new Map(), stage: 'outputs' });
-    workflow.outputs = compileTemplate(fields.outputs, observer, ['outputs']);
+    const needs = new Map<string, Need>();
+    workflow.outputs = compileTemplate(fields.outputs, observerAt({ outline, needs, stage: 'outputs' }), ['outputs']);
+    if (tasks.some((task) => task.cleanup && needs.has(task.id))) workflow.outputsReadCleanup = true;
   }
   report.throwIfAny();
   if (!fitsLimit(workflow)) {

@@ -70,6 +70,8 @@ export interface Workflow {
   /** In file order, without the tasks that serve as tools. */
   tasks: Task[];
   outputs?: Template;
+  /** They cannot be worked out before the cleanup, and failing at that would undo a run that went well. */
+  outputsReadCleanup?: boolean;
   /** It has a delay, approval, event wait, loop, subflow or batch, so a caller's default timeout spares it. */
   takesLong: boolean;
 }

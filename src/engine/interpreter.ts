@@ -3,7 +3,7 @@ import { bindInput } from '../definition/inputs.js';
 import type { Json } from '../definition/json.js';
 import { LIMITS } from '../definition/limits.js';
 import { rootOf } from '../definition/pins.js';
-import type { Task, Workflow } from '../definition/workflow.js';
+import type { Task } from '../definition/workflow.js';
 import type { Host } from './host.js';
 import { Phase } from './phase.js';
 import { RunState, type InlineNodes } from './run-state.js';
@@ -82,7 +82,7 @@ async function runPhases(run: RunState, outer: Stop): Promise<void> {
     // A retry also repeats the failures that were tolerated.
     const inDoubt = tasks.filter(({ id }) => run.state(id).status === 'failure' && run.state(id).trace?.uncertain);
     record.retryable = [...main.failed, ...inDoubt].every((task) => run.state(task.id).retryable);
-  } else if (outputsReadCleanup(workflow)) record.status = 'completed';
+  } else if (workflow.outputsReadCleanup) record.status = 'completed';
   else complete(run, tasks);
 
   run.failing = new Stop();
@@ -91,13 +91,6 @@ async function runPhases(run: RunState, outer: Stop): Promise<void> {
     for (const task of tasks) run.state(task.id).kept = run.state(task.id).trace && task.undo && true;
   } else mention(record, await undoAll(run, tasks));
   if (tasks.length < workflow.tasks.length) await cleanUp(run, tasks);
-}
-
-/** Such outputs cannot be worked out before the cleanup, and failing at it would undo a run that went well. */
-function outputsReadCleanup({ tasks, outputs }: Workflow): boolean {
-  const reads = tasks.filter((task) => task.cleanup).map(({ id }) => JSON.stringify(['task', id]));
-  const text = reads.length > 0 ? JSON.stringify(outputs ?? null) : '';
-  return reads.some((read) => text.includes(read));
 }
 
 async function cleanUp(run: RunState, ordinary: Task[]): Promise<void> {
@@ -110,8 +103,7 @@ async function cleanUp(run: RunState, ordinary: Task[]): Promise<void> {
   if (run.record.status !== 'completed') {
     mention(run.record, failure ? [`The cleanup task "${failure.task}" failed: ${failure.message}`] : []);
   } else if (failure) end(run, 'failed', failure);
-  // Again, since the outputs may read a cleanup task.
-  else complete(run, ordinary);
+  else if (run.workflow.outputsReadCleanup) complete(run, ordinary);
 }
 
 function complete(run: RunState, tasks: Task[]): void {
