@@ -57,7 +57,10 @@ async function startGateway(onTestFinished) {
     stream.on('close', () => call.destroy()).pipe(call);
   });
   await once(gateway.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void (gateway.close(), upstream.destroy()));
+  onTestFinished(() => {
+    gateway.close();
+    upstream.destroy();
+  });
   return `127.0.0.1:${gateway.address().port}`;
 }
 

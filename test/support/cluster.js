@@ -7,7 +7,7 @@ import { startTemporal } from '../../dist/cli/embedded/temporal.js';
 import { startPostgres } from './postgres.js';
 import { Role } from './role.js';
 
-export const CLUSTER_KEY = 'the-key-of-the-cluster';
+const CLUSTER_KEY = 'the-key-of-the-cluster';
 
 async function killableTemporal(dataDir) {
   const options = { dataDir, port: await freePort(), ui: false };
