@@ -58,6 +58,8 @@ export async function advanceLanes(
   if (claiming.length > 0) {
     const next = await items
       .where('position', '>=', progress.next)
+      // The items that stay unclaimed all come later. With no end to the range, Postgres would sort them at every claim.
+      .where('position', '<', progress.total - progress.unclaimed)
       .where('reuses', 'is', null)
       .orderBy('position')
       .limit(claiming.length)
