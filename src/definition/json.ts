@@ -3,7 +3,7 @@ export type JsonObject = { [key: string]: Json };
 
 // Looking up a global is slow in Temporal's sandbox, and these are on every expression's path.
 const { isArray } = Array;
-const { hasOwn } = Object;
+const { entries, fromEntries, hasOwn } = Object;
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !isArray(value);
@@ -26,4 +26,13 @@ export function valueAt(value: Json, path: string): Json | undefined {
 
 export function asText(value: Json): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+function withSortedKeys(_key: string, value: unknown): unknown {
+  return isObject(value) ? fromEntries(entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+}
+
+/** The same text for equal values, in whatever order their keys were written. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, withSortedKeys);
 }

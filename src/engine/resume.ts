@@ -1,4 +1,5 @@
 // The rules of `retry`: what a task takes over from the run that this one continues.
+import { canonicalJson } from '../definition/json.js';
 import type { Task } from '../definition/workflow.js';
 import { digest } from './ids.js';
 import type { Prepared, RunState } from './run-state.js';
@@ -13,7 +14,7 @@ const TUNING_INPUTS = new Map([
 export function fingerprintOf(task: Task, { input, secrets }: Prepared): string {
   const tuning = TUNING_INPUTS.get(task.uses) ?? [];
   const asked = Object.fromEntries(Object.entries(input).filter(([name]) => !tuning.includes(name)));
-  return digest(JSON.stringify([task.uses, asked, secrets]));
+  return digest(canonicalJson([task.uses, asked, secrets.map(canonicalJson).sort()]));
 }
 
 export function wasUndone(earlier: TaskState): boolean {

@@ -10,7 +10,7 @@ export interface BatchSpec {
   task: string;
   /** Shared with the same batch in earlier runs of a retry. */
   origin: string;
-  /** How often the task has been undone. Items that succeeded before an undo run again. */
+  /** How often the task has been undone. After an undo, every item starts afresh. */
   undone: number;
   /** The batch's own `workflow_path`, or `""` when each item has one. */
   target: string;
@@ -24,6 +24,8 @@ export interface BatchSpec {
 export interface ItemResult {
   index: number;
   succeeded: boolean;
+  /** It failed, and a call of it may have taken effect. */
+  uncertain?: boolean;
   incomplete: boolean;
   retryable: boolean;
   cost?: Cost;
@@ -71,6 +73,7 @@ export interface BatchSummary {
   /** Absent past the value limit. */
   results?: JsonObject[];
   failures: JsonObject[];
+  uncertain?: boolean;
   cost?: Cost;
   incomplete: boolean;
   retryable: boolean;

@@ -1,4 +1,4 @@
-import type { Json } from '../definition/json.js';
+import { canonicalJson, type Json } from '../definition/json.js';
 import { treeOf } from '../engine/ids.js';
 import type { BatchSpec } from '../engine/services.js';
 import { sql } from 'kysely';
@@ -13,9 +13,9 @@ export function originOf({ batch, position, origin }: Pick<BatchItemRow, 'batch'
 
 /**
  * Matches items to those of the batch that this one retries, by content and not by position, since the list may have
- * been fetched again. One that succeeded gives its result, unless it was undone; any other is continued.
+ * been fetched again. One that succeeded gives its result; any other is continued.
  */
-async function inherit(trx: Db, earlier: BatchRow, isUndone: boolean, rows: BatchItemRow[]): Promise<void> {
+async function inherit(trx: Db, earlier: BatchRow, rows: BatchItemRow[]): Promise<void> {
   const candidates = await trx
     .selectFrom('batch_items as i')
     .leftJoin('batch_results as r', (join) =>
@@ -25,13 +25,15 @@ async function inherit(trx: Db, earlier: BatchRow, isUndone: boolean, rows: Batc
     .where('i.batch', '=', earlier.id)
     .orderBy('i.position', 'desc')
     .execute();
+  const contentOf = ({ item }: { item: string }): string => canonicalJson(JSON.parse(item));
   const byContent = new Map<string, typeof candidates>();
   for (const candidate of candidates) {
-    if (!byContent.get(candidate.item)?.push(candidate)) byContent.set(candidate.item, [candidate]);
+    const content = contentOf(candidate);
+    if (!byContent.get(content)?.push(candidate)) byContent.set(content, [candidate]);
   }
   for (const row of rows) {
-    const match = byContent.get(row.item)?.pop();
-    if (!match || (match.succeeded && isUndone)) continue;
+    const match = byContent.get(contentOf(row))?.pop();
+    if (!match) continue;
     row.origin = originOf(match);
     if (match.succeeded && !match.incomplete) row.reuses = match.position;
   }
@@ -70,8 +72,8 @@ export async function openBatch(trx: Db, spec: BatchSpec, items: Json[]): Promis
     reuses: null,
     item: JSON.stringify(item),
   }));
-  const earlier = latest?.target === target ? latest : undefined;
-  if (earlier) await inherit(trx, earlier, earlier.undone !== undone, rows);
+  const earlier = latest?.target === target && latest.undone === undone ? latest : undefined;
+  if (earlier) await inherit(trx, earlier, rows);
   for (const chunk of chunksOf(rows)) await trx.insertInto('batch_items').values(chunk).execute();
 
   const reused = rows.filter((row) => row.reuses !== null).length;

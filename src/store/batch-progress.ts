@@ -23,6 +23,7 @@ export interface Progress {
   lanes: Record<string, { position?: number; at: number }>;
   resultBytes: number;
   cost?: Cost;
+  uncertain?: boolean;
   incomplete: boolean;
   retryable: boolean;
 }
@@ -45,6 +46,7 @@ export function countResult(progress: Progress, lane: string, result: ItemResult
   delete progress.lanes[lane];
   progress[result.succeeded ? 'succeeded' : 'failed']++;
   progress.cost = addCost(progress.cost, result.cost);
+  progress.uncertain ||= result.uncertain;
   progress.incomplete ||= result.incomplete;
   progress.retryable &&= result.succeeded || result.retryable;
   return true;

@@ -140,7 +140,7 @@ export class BatchStore {
       });
     });
 
-    const { total, failed, skipped, cost, incomplete, retryable } = ended;
+    const { total, failed, skipped, cost, uncertain, incomplete, retryable } = ended;
     const all =
       ended.resultBytes <= LIMITS.valueBytes ? await this.results(id, { limit: total, offset: 0 }) : undefined;
     const first =
@@ -155,6 +155,7 @@ export class BatchStore {
       results: all?.items.map(({ result }) => result),
       failures,
       cost,
+      uncertain,
       incomplete,
       retryable,
     };

@@ -1,13 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { BraidError } from '../definition/errors.js';
-import { isObject } from '../definition/json.js';
+import { canonicalJson } from '../definition/json.js';
 import type { Db } from './database.js';
 
-function sortKeys(_key: string, value: unknown): unknown {
-  return isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-}
-
-const hashOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value, sortKeys)).digest('hex');
+const hashOf = (value: unknown): string => createHash('sha256').update(canonicalJson(value)).digest('hex');
 
 /** Callers' `Idempotency-Key`s. */
 export class IdempotencyStore {

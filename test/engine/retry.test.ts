@@ -176,6 +176,29 @@ inBothModes((express) => {
     expect(new Set(keysOf(server, '/item/1')).size).toBe(2);
   });
 
+  test('a batch whose only effect is of unknown outcome is undone', async () => {
+    const server = await shop({ '/item': 500 });
+    const item = await t.write({ express, tasks: { call: post(server, '/item') } });
+    await t.run({ tasks: { each: batch({ workflow_path: item, items: [1] }, { undo: post(server, '/undo') }) } });
+    expect(pathsOf(server)).toEqual(['/item', '/undo']);
+  });
+
+  test('the order of keys does not make an input or an item different', async () => {
+    const broken = { '/list': 404 };
+    const server = await shop(broken, () => (broken['/list'] ? { a: 1, b: 2 } : { b: 2, a: 1 }));
+    const item = await t.write({ express, tasks: { call: post(server, '/item') } });
+    const body = x('tasks.list.output.body');
+    const tasks = {
+      list: post(server, '/list', {}, { on_error: 'continue' }),
+      pay: post(server, '/pay', body),
+      each: batch({ workflow_path: item, items: [body, x('tasks.list.output.status_code')] }),
+    };
+    const run = await t.run({ tasks });
+    const before = server.mend();
+    await t.retry(run);
+    expect(pathsOf(server).slice(before)).toEqual(['/list', '/item']);
+  });
+
   test("an item that was retried by itself is not repeated by its parent's retry", async () => {
     const server = await shop({ '/item/2': 422 });
     const item = await t.write({ express, tasks: { call: post(server, `/item/${x('inputs.value')}`) } });

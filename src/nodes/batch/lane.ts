@@ -3,7 +3,7 @@ import { BraidError } from '../../definition/errors.js';
 import { isObject, type Json, type JsonObject } from '../../definition/json.js';
 import type { Program } from '../../definition/workflow.js';
 import type { LaneHost, LaneJob } from '../../engine/host.js';
-import { costOfRun, isIncomplete, type BatchCounts } from '../../engine/run.js';
+import { costOfRun, isIncomplete, isInDoubt, type BatchCounts } from '../../engine/run.js';
 import { idOfItem, type Claim, type ItemResult } from '../../engine/services.js';
 import type { Stop } from '../../engine/stop.js';
 import { callSubflow, refusedCall, type CallEnd } from '../subflow/call.js';
@@ -49,6 +49,7 @@ async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Cl
   return {
     index,
     succeeded,
+    uncertain: !succeeded && record && isInDoubt(record),
     incomplete: record !== undefined && isIncomplete(record),
     retryable: record?.retryable ?? false,
     cost: record && costOfRun(record),

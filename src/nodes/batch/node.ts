@@ -140,7 +140,7 @@ export const batch = defineControl({
     const { counts } = summary;
     note({
       batch: counts,
-      partial: counts.succeeded > 0,
+      partial: counts.succeeded > 0 || summary.uncertain,
       withheld: summary.results ? undefined : { results: RESULTS_WITHHELD },
       ...((counts.failed > 0 || summary.incomplete) && { incomplete: true }),
     });
