@@ -75,6 +75,14 @@ describe.concurrent.for(MODELS)('%s', (model) => {
   });
 });
 
+test('a tool that carries a secret cannot leave its URL to the model', async ({ expect }) => {
+  const withTool = (inputs) => ({ tasks: { a: agent('Go.', ['get']), get: { uses: 'tools/http', with: inputs } } });
+  await expect(t.start(withTool({ headers: { authorization: `Bearer ${x('secrets.SHOP')}` } }))).rejects.toThrow(
+    'must set "url"',
+  );
+  expect((await t.run(withTool({ method: 'GET' }))).status).toBe('completed');
+});
+
 describe.concurrent('the core nodes as tools', () => {
   test('a model corrects a past run_at from the error, and the schedule then fires', async ({ expect }) => {
     const shop = await t.serve();

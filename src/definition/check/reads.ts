@@ -30,6 +30,7 @@ export interface Place {
   loop?: { node: NodeContract | undefined };
   /** Set where secrets are allowed, or else says why they are not. */
   secrets?: true | string;
+  onSecret?(): void;
 }
 
 export function addNeed(needs: Needs, id: string, need: Need): void {
@@ -93,7 +94,7 @@ export function observerAt(place: Place): Observer {
       else if (root === 'repeat') readRepeat(place, path, keys);
       else if (root === 'secrets' && place.secrets !== true) {
         report.add('SECRET_NOT_ALLOWED', path, place.secrets ?? 'Only the "with" of an effect node can hold a secret.');
-      }
+      } else if (root === 'secrets') place.onSecret?.();
     },
   };
 }

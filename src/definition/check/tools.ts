@@ -64,11 +64,16 @@ export class Toolbox {
     }
 
     const needs: Needs = new Map();
-    const call = compileCall(fields, node, path, { outline, needs, stage: 'task' }, true);
+    let holdsSecret = false;
+    const onSecret = (): void => void (holdsSecret = true);
+    const call = compileCall(fields, node, path, { outline, needs, stage: 'task', onSecret }, true);
     const fixed = givenPorts(call.with);
     if (!fixed) {
       const message = `A tool's "with" must name its inputs, so that the others can be left to the model.`;
       outline.report.add('INVALID_VALUE', [...path, 'with'], message);
+    } else if (holdsSecret && call.uses === 'tools/http' && !fixed.has('url')) {
+      const message = `This tool carries a secret, so it must set "url". Otherwise the model would choose where the secret goes.`;
+      outline.report.add('SECRET_NOT_ALLOWED', [...path, 'with'], message);
     }
     const description = fields.description ?? node?.description ?? '';
     const parameters = node && fixed ? openPorts(node, fixed) : {};
