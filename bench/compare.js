@@ -1,5 +1,5 @@
 // Braid, through its HTTP API, beside DBOS and hand-written Temporal. They take turns, round after round.
-// Usage: npm run bench -- [--rounds 5] [--only express|standard]
+// Usage: npm run bench -- [--rounds 3] [--only express|standard]
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { startPostgres } from '../test/support/postgres.js';
@@ -10,10 +10,10 @@ import { inParallel, onExit, staged, startTarget } from './harness/stage.js';
 import { AT_ONCE, CHAIN_STEPS, ITEM_STEPS } from './peers/work.js';
 
 const { values: flags } = parseArgs({
-  options: { rounds: { type: 'string', default: '5' }, only: { type: 'string' } },
+  options: { rounds: { type: 'string', default: '3' }, only: { type: 'string' } },
 });
 
-function worksOf(target, { chainsAlone, chainsTogether, items }) {
+function worksOf(target, { chainsAlone, chainsTogether, batches }) {
   return [
     {
       name: `chain of ${CHAIN_STEPS}, ms`,
@@ -30,10 +30,10 @@ function worksOf(target, { chainsAlone, chainsTogether, items }) {
         (1000 * chainsTogether) /
         (await target.time(chainsTogether * CHAIN_STEPS, () => inParallel(chainsTogether, AT_ONCE, chain))),
     },
-    {
+    ...batches.map((items) => ({
       name: `batch of ${figure(items)}, items/s`,
       measure: async ({ batch }) => (1000 * items) / (await target.time(items * ITEM_STEPS, () => batch(items))),
-    },
+    })),
   ];
 }
 
@@ -76,7 +76,7 @@ async function express(target) {
     'Braid express on Postgres': (await startBraid(target, { DATABASE_URL: await postgres.createDatabase() })).express,
   };
   const peers = { DBOS: dbos, 'DBOS with a queue': { batch: dbos.queuedBatch } };
-  await compare(worksOf(target, { chainsAlone: 50, chainsTogether: 400, items: 2000 }), braids, peers);
+  await compare(worksOf(target, { chainsAlone: 30, chainsTogether: 200, batches: [2000] }), braids, peers);
 }
 
 async function standard(target) {
@@ -85,7 +85,8 @@ async function standard(target) {
     'Temporal, stock': await startStockTemporal(target),
     'Temporal, tuned': await startTunedTemporal(target),
   };
-  await compare(worksOf(target, { chainsAlone: 5, chainsTogether: 100, items: 300 }), braids, peers);
+  // Past 250 items, Braid's lanes are workflows of their own.
+  await compare(worksOf(target, { chainsAlone: 3, chainsTogether: 60, batches: [150, 300] }), braids, peers);
 }
 
 await staged(async () => {
