@@ -36,7 +36,8 @@ export function expressActivities(setup: ExpressSetup, isDraining: () => boolean
       }),
     [EXPRESS_LANE]: (job, program, round) =>
       leased(job.id, round, async (attempt, stop) => {
-        if (!(await runExpressLane(attempt, job, program, stop, isDraining))) await attempt.abandon();
+        if (!(await runExpressLane(attempt, job, program, stop, { runItem: runExpress, mustMove: isDraining })))
+          await attempt.abandon();
       }),
   };
 }

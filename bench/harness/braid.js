@@ -11,7 +11,9 @@ import { endOnExit, onExit, range, scratchFolder } from './stage.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
+/** With no steps it is one pure task, so that only the cost of a run is left. */
 function steps(count, url, express) {
+  if (count === 0) return { express, tasks: { only: { uses: 'utils/set', with: { item: '${{ inputs.item }}' } } } };
   const step = (index) => ({
     uses: 'tools/http',
     with: {

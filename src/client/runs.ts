@@ -9,8 +9,7 @@ import type { Launcher, RunPlan } from './launcher.js';
 import { runNotFound } from './records.js';
 import { isoTime, type Run } from './shapes.js';
 
-/** A run that ends here within this time costs Temporal no poll. */
-const FIRST_POLL_AFTER_MS = 50;
+const POLL_PAUSE_MS = 50;
 const INLINE_POLL_MS = 200;
 const OUTAGE_POLL_MS = 1000;
 const LONGEST_WAIT_MS = 2 ** 31 - 1;
@@ -117,8 +116,11 @@ export class Runs {
     const { store, records, temporal } = this.core;
     let head = await store.runs.head(id);
     if (!head) throw runNotFound(id);
+    // A run that soon ends in this process costs Temporal no poll.
+    let pauseMs = temporal.hasWorker ? POLL_PAUSE_MS : 0;
     while (head.status === 'running') {
-      await sleep(head.inline ? INLINE_POLL_MS : FIRST_POLL_AFTER_MS, undefined, { signal });
+      if (pauseMs > 0) await sleep(pauseMs, undefined, { signal });
+      pauseMs = head.inline ? INLINE_POLL_MS : POLL_PAUSE_MS;
       try {
         if (!head.inline) await temporal.pollForClose(id, signal).catch(() => signal.throwIfAborted());
         head = await records.head(id);

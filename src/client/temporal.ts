@@ -101,6 +101,10 @@ export class TemporalLink {
     this.eagerClient = connection && this.clientOver(connection);
   }
 
+  get hasWorker(): boolean {
+    return this.eagerClient !== undefined;
+  }
+
   /** Rejects with an `unavailable` error if Temporal has not answered in time. */
   async call<Result>(request: (client: Client) => Promise<Result>, deadlineMs = this.deadlineMs()): Promise<Result> {
     try {

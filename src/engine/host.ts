@@ -84,6 +84,8 @@ export interface Host {
   child(start: RunStart, stop: Stop): Promise<RunRecord>;
   /** Resolves once a child that outlives this run has durably started. */
   detach(start: RunStart): Promise<void>;
+  /** Runs a lane of a batch apart from this run's own history. Resolves to false if it was ended from outside. */
+  lane(job: LaneJob, program: Program, stop: Stop): Promise<boolean>;
   /** Waits for a signal by name. Resolves to `undefined` if it was stopped first. */
   woken(name: string, stop: Stop): Promise<Json | undefined>;
   /** Present where history is limited, and work must be moved out of a long one. */
@@ -101,6 +103,4 @@ export interface History {
   /** Sets room aside, and returns a function that gives it back; `undefined` when there is none. */
   reserve(events: number, open: boolean): (() => void) | undefined;
   handOver(job: TaskJob, program: Program, stop: Stop): Promise<TaskJobResult>;
-  /** Resolves to false if the lane was ended from outside. */
-  lane(job: LaneJob, program: Program, stop: Stop): Promise<boolean>;
 }

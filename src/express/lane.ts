@@ -2,9 +2,14 @@ import type { Program } from '../definition/workflow.js';
 import type { LaneHost, LaneJob } from '../engine/host.js';
 import type { Claim, LaneOrder, LaneTurn } from '../engine/services.js';
 import type { Stop } from '../engine/stop.js';
-import { runLane } from '../nodes/batch/lane.js';
+import { runLane, type LaneOptions } from '../nodes/batch/lane.js';
 import { unlessStopped, type Attempt } from './attempt.js';
-import { runExpress } from './run.js';
+import type { runExpress } from './run.js';
+
+interface ExpressLaneOptions extends Pick<LaneOptions, 'mustMove'> {
+  /** Passed in, since an item may run a batch of its own. */
+  runItem: typeof runExpress;
+}
 
 /**
  * Runs one lane of a batch, and its items, in this process. The lane needs no journal: the store knows its item.
@@ -15,7 +20,7 @@ export function runExpressLane(
   job: LaneJob,
   program: Program,
   stop: Stop,
-  mustMove: () => boolean,
+  { runItem, mustMove }: ExpressLaneOptions,
 ): Promise<boolean> {
   const { store, services, launch } = attempt.setup;
   let claim: Claim | undefined;
@@ -36,7 +41,7 @@ export function runExpressLane(
     services: { advanceLane, pin: (target, from) => attempt.patiently(() => services.pin(target, from)) },
     sleep: (ms, interrupt) => unlessStopped<boolean>(attempt.timer(Date.now() + ms, interrupt), interrupt, false),
     child: (start, interrupt) =>
-      runExpress(attempt, start, { startedAt: claim?.claimedAt ?? Date.now(), resumed, inline: true }, interrupt),
+      runItem(attempt, start, { startedAt: claim?.claimedAt ?? Date.now(), resumed, inline: true }, interrupt),
     detach: (start) => attempt.patiently(() => launch(start)),
   };
   return runLane(host, job, program, stop, { mustMove });

@@ -8,6 +8,7 @@ import { inlineNodes } from '../nodes/inline.js';
 import type { JournalEntry } from '../store/journal.js';
 import { callAt, neverWoken, unlessStopped, type Attempt } from './attempt.js';
 import { Journal } from './journal.js';
+import { runExpressLane } from './lane.js';
 
 /** Most express runs are over by then, and are saved in one write instead of two. */
 const LISTED_AFTER_MS = 300;
@@ -64,6 +65,8 @@ function hostOver(
       return journal.request((resumed) => runExpress(attempt(), child, { startedAt, resumed, inline: true }, stop));
     },
     detach: (child) => durably((setup) => setup.launch(child)),
+    lane: (job, program, stop) =>
+      journal.request(() => runExpressLane(attempt(), job, program, stop, { runItem: runExpress })),
     woken: (_name, stop) => neverWoken(stop),
   };
 }

@@ -59,7 +59,7 @@ async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Cl
 
 export interface LaneOptions {
   /** Asked between items. When it says yes, the lane returns false and can be run again elsewhere. */
-  mustMove?(): boolean;
+  mustMove?: () => boolean;
   onCounts?(counts: BatchCounts): void;
 }
 

@@ -22,10 +22,7 @@ export async function superviseLanes(
   const startLane = async (): Promise<void> => {
     const lane = { ...job, id: childId(job.caller.id, `${job.step} lane ${++started}`) };
     live++;
-    const ended =
-      inline || !host.history
-        ? runLane(host, lane, program, stop, { onCounts })
-        : host.history.lane(lane, program, stop);
+    const ended = inline ? runLane(host, lane, program, stop, { onCounts }) : host.lane(lane, program, stop);
     if (!(await ended)) lost.push(lane.id);
     live--;
     nudge();

@@ -134,7 +134,8 @@ export const batch = defineControl({
     };
     await host.services.openBatch(spec, items as Json[]);
     const job = { batch: id, step, caller: run.asCaller(), shared: shared as JsonObject, express };
-    if (!refusal) await superviseLanes(context, job, program, !express && items.length <= INLINE_ITEMS);
+    if (!refusal)
+      await superviseLanes(context, job, program, !express && !host.express && items.length <= INLINE_ITEMS);
 
     const summary = await host.services.closeBatch(id, refusal ?? SKIPPED_OUTPUTS);
     const { counts } = summary;
