@@ -189,7 +189,8 @@ export class TemporalLink {
       waitNewEvent: true,
       historyEventFilterType: CLOSE_EVENT,
     };
-    await this.connection.withAbortSignal(signal, () =>
+    // The SDK never removes its listener, so a long wait would pile them up on the caller's signal.
+    await this.connection.withAbortSignal(AbortSignal.any([signal]), () =>
       this.call((client) => client.workflowService.getWorkflowExecutionHistory(request), LONG_POLL_MS),
     );
   }
