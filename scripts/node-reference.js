@@ -2,16 +2,13 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { format, resolveConfig } from 'prettier';
 import { jsonSchemaOf } from '../dist/src/definition/contract.js';
+import { typeName } from '../dist/src/definition/type-name.js';
 import { effectNodes, nodeContracts } from '../dist/src/nodes/effects.js';
 
 const BLOCK = /(<!-- fields of (\S+) -->\n)[^]*?(<!-- end -->)/g;
 const nodes = nodeContracts(effectNodes({}));
 
-function typeOf(schema) {
-  if (schema.enum) return schema.enum.map((value) => `\`${value}\``).join(', ');
-  if (schema.anyOf) return [...new Set(schema.anyOf.map(typeOf))].join(' or ');
-  return schema.$ref ? 'object' : [schema.type].flat().join(' or ') || 'any';
-}
+const typeOf = (field) => field.enum?.map((value) => `\`${value}\``).join(', ') ?? typeName(field);
 
 function table(schema, io) {
   const { properties = {}, required = [] } = jsonSchemaOf(schema, io);

@@ -29,7 +29,10 @@ export const WORKER_TUNING = {
   maxConcurrentLocalActivityExecutions: 1000,
   maxCachedWorkflows: 1200,
   maxConcurrentWorkflowTaskExecutions: 100,
-} satisfies Partial<WorkerOptions>;
+  // The SDK cuts workflow code off after 5 seconds on the clock, and Node 20 then ends the whole process. A starved
+  // machine is enough for that, and the interpreter bounds its own work. The SDK reads this but does not declare it.
+  isolateExecutionTimeout: '10m',
+} satisfies Partial<WorkerOptions> & { isolateExecutionTimeout: string };
 
 export interface BraidWorker {
   /** 0 while any activity runs; else the time since the last one ended. */

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { BraidError } from '../../src/definition/errors.js';
 import { asText, isObject, type Json, type JsonObject } from '../../src/definition/json.js';
+import { typeName } from '../../src/definition/type-name.js';
 import { suggest } from '../../src/definition/nearest.js';
 import { withApi } from '../client/connect.js';
 import { columns, table } from '../output/table.js';
@@ -14,13 +15,6 @@ interface NodeEntry {
   output: JsonObject;
 }
 
-function typeOf(schema: Json): string {
-  if (!isObject(schema)) return 'any';
-  const { anyOf, type = 'any' } = schema;
-  if (Array.isArray(anyOf)) return [...new Set(anyOf.map(typeOf))].join(' | ');
-  return ([type].flat() as string[]).join(' | ');
-}
-
 function portLines(heading: 'Inputs' | 'Outputs', { properties, required }: JsonObject): Line[] {
   const rows = Object.entries(isObject(properties) ? properties : {}).map(([name, schema]): Part[] => {
     const { description, default: fallback, enum: values } = isObject(schema) ? schema : ({} as JsonObject);
@@ -31,7 +25,7 @@ function portLines(heading: 'Inputs' | 'Outputs', { properties, required }: Json
       Array.isArray(values) && `One of ${values.map(asText).join(', ')}.`,
       fallback !== undefined && `Default: ${JSON.stringify(fallback)}.`,
     ];
-    return [`  ${name}`, styled('dim', typeOf(schema)), notes.filter((note) => typeof note === 'string').join(' ')];
+    return [`  ${name}`, styled('dim', typeName(schema)), notes.filter((note) => typeof note === 'string').join(' ')];
   });
   return rows.length === 0 ? [] : ['', [styled('bold', heading)], ...columns(rows)];
 }

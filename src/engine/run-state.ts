@@ -12,7 +12,7 @@ import { callbackTasksOf, scopeOf, type ScopeFacts } from './scope.js';
 import { Slots } from './slots.js';
 import { Stop } from './stop.js';
 
-/** About a third of a second of computing. Temporal gives up on workflow code that is busy for five. */
+/** About a third of a second of computing. Other runs on the worker wait meanwhile. */
 const WORK_BETWEEN_BREATHS = 10_000_000;
 const WORK_PER_INPUT = 2000;
 

@@ -7,10 +7,18 @@ export const x = (expression: string) => `\${{ ${expression} }}`;
 export const set = (values = {}, more = {}) => ({ uses: 'utils/set', with: values, ...more });
 export const fail = (message = 'it broke', more = {}) => ({ uses: 'utils/fail', with: { message }, ...more });
 export const delay = (duration, more = {}) => ({ uses: 'utils/delay', with: { duration }, ...more });
-export const subflow = (workflow_path, inputs = {}, more = {}) => ({ uses: 'tools/subflow', with: { workflow_path, ...inputs }, ...more });
+export const subflow = (workflow_path, inputs = {}, more = {}) => ({
+  uses: 'tools/subflow',
+  with: { workflow_path, ...inputs },
+  ...more,
+});
 export const batch = (inputs, more = {}) => ({ uses: 'tools/batch_subflow', with: inputs, ...more });
 export const get = (server, path, more = {}) => ({ uses: 'tools/http', with: { url: server.url + path }, ...more });
-export const post = (server, path, body = {}, more = {}) => ({ uses: 'tools/http', with: { url: server.url + path, method: 'POST', body }, ...more });
+export const post = (server, path, body = {}, more = {}) => ({
+  uses: 'tools/http',
+  with: { url: server.url + path, method: 'POST', body },
+  ...more,
+});
 
 export const pathsOf = (server) => server.requests.map((request) => request.path);
 export const callsTo = (server, path) => server.requests.filter((request) => request.path === path);

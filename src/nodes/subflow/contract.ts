@@ -22,12 +22,10 @@ export const sharedInputs = {
       description:
         "Cancels the child after this long; 0 for no limit. When not set, the child's own `timeout` applies, and the default spares a child that is built to take long.",
     }),
-  max_parallelism: parallelism
-    .optional()
-    .meta({
-      default: 10,
-      description: "How many of the child's tasks run at once. When set, it overrides the child's own.",
-    }),
+  max_parallelism: parallelism.optional().meta({
+    default: 10,
+    description: "How many of the child's tasks run at once. When set, it overrides the child's own.",
+  }),
   return_child_context: z.boolean().default(true).describe("Whether to give the child's conversation back."),
   return_node_outputs: z.boolean().default(true).describe("Whether `result.outputs` holds the child's task outputs."),
   child_context_max_bytes: z
