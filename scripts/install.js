@@ -4,4 +4,5 @@ import { statSync } from 'node:fs';
 
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
-if (changedAt('node_modules/.package-lock.json') === 0) execSync('npm ci --include=dev', { stdio: ['ignore', 2, 2] });
+if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'))
+  execSync('npm ci --include=dev', { stdio: ['ignore', 2, 2] });
