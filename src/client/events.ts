@@ -30,10 +30,14 @@ export class Events {
       const first = await records.head(runId);
       const head =
         first.status === 'running' ? first : await records.settled((await store.runs.latest(first.origin)) ?? first);
-      if (head.status !== 'running')
+      if (head.status !== 'running') {
+        // The first request may have been cut off after its event was kept, and the run has since taken it and ended.
+        const recipient = await store.waits.recipientOf(token);
+        if (recipient !== undefined) return { run_id: recipient };
         throw new BraidError('RUN_ENDED', `The run has ended as ${head.status}, and takes no events.`, {
           kind: 'conflict',
         });
+      }
       for (const wait of await store.waits.send(token, head.id, channel, payload))
         await temporal.wake(wait.waiter, wait.id);
       return { run_id: head.id };

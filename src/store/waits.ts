@@ -110,6 +110,11 @@ export class WaitStore {
       .execute();
   }
 
+  /** The run that an event was kept for. */
+  async recipientOf(eventId: string): Promise<string | undefined> {
+    return (await this.db.selectFrom('events').select('run_id').where('id', '=', eventId).executeTakeFirst())?.run_id;
+  }
+
   private approvals(): SelectQueryBuilder<Tables, 'waits' | 'runs', object> {
     return this.db.selectFrom('waits').innerJoin('runs', 'runs.id', 'waits.run_id').where('waits.event', 'is', null);
   }
