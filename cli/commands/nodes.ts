@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { BraidError } from '../../src/definition/errors.js';
-import { asText, isObject, type Json, type JsonObject } from '../../src/definition/json.js';
+import { asText, isObject, type JsonObject } from '../../src/definition/json.js';
 import { typeName } from '../../src/definition/type-name.js';
 import { suggest } from '../../src/definition/nearest.js';
 import { withApi } from '../client/connect.js';
