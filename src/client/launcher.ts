@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { BraidError } from '../definition/errors.js';
 import { bindInput } from '../definition/inputs.js';
 import { valueAt, type Json } from '../definition/json.js';
@@ -11,6 +12,8 @@ import { searchableId } from '../nodes/subflow/contract.js';
 import type { RunHead } from '../store/runs.js';
 import type { Core } from './core.js';
 
+const LISTING_TRIES = 6;
+const LISTING_PAUSE_MS = 400;
 const DEFAULT_PUBLIC_URL = 'http://127.0.0.1:7400';
 
 export interface RunPlan extends Pick<Heritage, 'conversationId' | 'workspace' | 'scheduleId' | 'scheduledAt'> {
@@ -94,9 +97,14 @@ export class Launcher {
     const earlier = continues ? await store.runs.latest(origin, (await store.runs.head(id))?.generation) : undefined;
     const startedAt = Date.now();
     await temporal.launch(start, { inputBytes: checkedSize(input, 'The input', Infinity) });
-    // The run is under way, so the caller must not be told that it failed.
-    await store.runs
-      .open({ ...start, startedAt, earlier })
-      .catch((error: Error) => this.core.log.warn({ run_id: id, error: error.message }, 'The run will list itself'));
+    // Whoever is given the id must find the run. It is under way, so the store gets a moment before the caller is failed.
+    for (let tries = 1; ; tries++) {
+      try {
+        return await store.runs.open({ ...start, startedAt, earlier });
+      } catch (error) {
+        if (tries === LISTING_TRIES) throw error;
+        await sleep(LISTING_PAUSE_MS);
+      }
+    }
   }
 }
