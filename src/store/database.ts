@@ -1,3 +1,4 @@
+import type BetterSqlite from 'better-sqlite3';
 import {
   Kysely,
   PostgresDialect,
@@ -12,12 +13,15 @@ import {
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from 'pg';
 import type { Log } from '../engine/effect.js';
 import type { Tables } from './tables.js';
 
 /** No one statement may take longer, a migration's included. The pool closes idle connections sooner. */
 const SILENCE_LIMIT_MS = 60_000;
+
+const BUSY_LIMIT_MS = 30_000;
 
 export type Db = Kysely<Tables>;
 
@@ -30,10 +34,22 @@ export interface Database {
   ) => SelectQueryBuilder<Schema, Table, Row>;
 }
 
+/** SQLite does not wait for this lock, so of several processes that open a new file together it turns some away. */
+async function switchToWal(database: BetterSqlite.Database): Promise<void> {
+  for (const deadline = Date.now() + BUSY_LIMIT_MS; ; await sleep(10)) {
+    try {
+      database.pragma('journal_mode = WAL');
+      return;
+    } catch (error) {
+      if (!(error as { code?: string }).code?.startsWith('SQLITE_BUSY') || Date.now() > deadline) throw error;
+    }
+  }
+}
+
 async function sqliteDialect(file: string): Promise<Dialect> {
   const { default: Sqlite } = await import('better-sqlite3');
-  const database = new Sqlite(file, { timeout: 30_000 });
-  database.pragma('journal_mode = WAL');
+  const database = new Sqlite(file, { timeout: BUSY_LIMIT_MS });
+  await switchToWal(database);
   // Each commit reaches the disk: a step that was recorded must outlast a power cut.
   database.pragma('synchronous = FULL');
   // A page that is written again and again is copied to the main file only once for every 40 MB of log.
