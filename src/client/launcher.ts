@@ -93,8 +93,8 @@ export class Launcher {
   /** Temporal first: the run lists itself too, so a crash between the two leaves no row without a run. */
   async launch(start: RunStart): Promise<void> {
     const { store, temporal } = this.core;
-    const { id, origin, continues, input } = start.request;
-    const earlier = continues ? await store.runs.latest(origin, (await store.runs.head(id))?.generation) : undefined;
+    const { input } = start.request;
+    const earlier = await store.runs.earlierThan(start.request);
     const startedAt = Date.now();
     await temporal.launch(start, { inputBytes: checkedSize(input, 'The input', Infinity) });
     // Whoever is given the id must find the run. It is under way, so the store gets a moment before the caller is failed.

@@ -133,10 +133,8 @@ export class Records {
 
   /** Lists a run, and returns the record of the run that it continues. */
   async open(start: RunStart, inline = false): Promise<RunRecord | null> {
-    const { id, origin, continues, parentId } = start.request;
-    const earlier = continues
-      ? await this.store.runs.latest(origin, (await this.store.runs.head(id))?.generation)
-      : undefined;
+    const { id, continues, parentId } = start.request;
+    const earlier = await this.store.runs.earlierThan(start.request);
     const record = earlier ? await this.recover(earlier) : null;
     await this.store.runs.open({ ...start, startedAt: Date.now(), inline, earlier });
     // Retention may have taken the earlier run since this retry was asked for. Starting afresh would repeat its calls.

@@ -167,6 +167,11 @@ export class RunStore {
     return earlier.orderBy('generation', 'desc').limit(1).executeTakeFirst();
   }
 
+  /** The run that a request continues: the same one, whether or not the new run is listed yet. */
+  async earlierThan({ id, origin, continues }: RunRequest): Promise<RunHead | undefined> {
+    return continues ? this.latest(origin, (await this.head(id))?.generation) : undefined;
+  }
+
   async record(id: string): Promise<RunRecord | null> {
     const row = await this.db
       .selectFrom('runs')
