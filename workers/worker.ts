@@ -1,4 +1,4 @@
-import { NativeConnection, Worker, type ActivityInboundCallsInterceptor, type WorkerOptions } from '@temporalio/worker';
+import { NativeConnection, type ActivityInboundCallsInterceptor, type WorkerOptions } from '@temporalio/worker';
 import { createRequire } from 'node:module';
 import type { Braid } from '../src/client/braid.js';
 import { Secrets } from '../src/engine/secrets.js';
@@ -14,6 +14,7 @@ import { withHeartbeat } from './heartbeat.js';
 import { ensureRetention, retentionActivities } from './retention.js';
 import { installRuntime } from './runtime.js';
 import { servicesOver } from './services.js';
+import { UnwatchedWorker } from './unwatched-worker.js';
 
 export const BUNDLE = createRequire(import.meta.url).resolve('#workflow-bundle');
 
@@ -29,10 +30,10 @@ export const WORKER_TUNING = {
   maxConcurrentLocalActivityExecutions: 1000,
   maxCachedWorkflows: 1200,
   maxConcurrentWorkflowTaskExecutions: 100,
-  // The SDK cuts workflow code off after 5 seconds on the clock, and Node 20 then ends the whole process. A starved
-  // machine is enough for that, and the interpreter bounds its own work. The SDK reads this but does not declare it.
-  isolateExecutionTimeout: '10m',
-} satisfies Partial<WorkerOptions> & { isolateExecutionTimeout: string };
+  // A task that finds no poll waiting is written to the server's database first. The SDK's 10 leave 2 for new runs.
+  maxConcurrentWorkflowTaskPolls: 30,
+  nonStickyToStickyPollRatio: 0.5,
+} satisfies Partial<WorkerOptions>;
 
 export interface BraidWorker {
   /** 0 while any activity runs; else the time since the last one ended. */
@@ -85,7 +86,7 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
   const inbound: ActivityInboundCallsInterceptor = {
     execute: (input, next) => next(input).finally(() => (lastWorkAt = Date.now())),
   };
-  const worker = await Worker.create({
+  const worker = await UnwatchedWorker.create({
     ...WORKER_TUNING,
     connection,
     namespace: temporal.namespace,
