@@ -7,7 +7,7 @@ import { findTemporalCli } from './install.js';
 import { tryLock } from './lock.js';
 import { endOrphans, tieToThisProcess } from './orphans.js';
 import { freePort, LOOPBACK, probePort } from './ports.js';
-import { TUNING_ARGS } from './tuning.js';
+import { TUNING_ARGS, TUNING_ENV } from './tuning.js';
 
 const DEFAULT_RETENTION_MS = 30 * 86_400_000;
 const START_LIMIT_MS = 90_000;
@@ -71,7 +71,10 @@ async function launch(command: string[], log: string, options: TemporalOptions):
     // Ctrl-C must reach Braid alone: its worker needs the server while it shuts down.
     detached: process.platform !== 'win32',
     stdio: ['ignore', output, output],
-    env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(BRAID|TEMPORAL)_/.test(name))),
+    env: {
+      ...TUNING_ENV,
+      ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(BRAID|TEMPORAL)_/.test(name))),
+    },
   });
   closeSync(output);
   tieToThisProcess(child);

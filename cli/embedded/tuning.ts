@@ -5,13 +5,23 @@ const DYNAMIC_CONFIG = {
 
   // At the stock 20 polls a second, every step of a run waits up to 50 ms, twice.
   'history.transferProcessorMaxPollRPS': 2000,
-  'history.timerProcessorMaxPollRPS': 2000,
-  'history.visibilityProcessorMaxPollRPS': 200,
+  // Each step leaves timeouts that come to nothing. Read seldom, they share a query.
+  'history.timerProcessorMaxPollRPS': 40,
+  'history.timerTaskBatchSize': 1000,
+  // Temporal UI's list lags by up to a second, and a run that is over by then is written to it once and not three times.
+  'history.visibilityProcessorMaxPollRPS': 1,
+  'history.visibilityTaskBatchSize': 2000,
+  // A queue copies all its finished tasks whenever a new one comes, until it drops them: by default after 30 seconds.
+  'history.transferProcessorUpdateAckInterval': '1s',
+  'history.visibilityProcessorUpdateAckInterval': '1s',
+  'history.timerProcessorUpdateAckInterval': '5s',
   // The stock value, an allowance for clocks that differ between hosts, makes every timer last a second at least.
   'history.timerProcessorMaxTimeShift': '10ms',
 
   'system.enableActivityEagerExecution': true,
   'system.enableEagerWorkflowStart': true,
+  'system.forceSearchAttributesCacheRefreshOnRead': false,
+  'history.sendRawHistoryBetweenInternalServices': true,
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
 
@@ -25,8 +35,14 @@ const DYNAMIC_CONFIG = {
   'worker.schedulerNamespaceStartWorkflowRPS': 1000,
 };
 
+/** A negative cache size is in KiB. Every commit is still synced. */
+const PRAGMAS = ['journal_mode=WAL', 'cache_size=-65536', 'wal_autocheckpoint=8000'];
+
+/** Go collects garbage half as often, for half as much memory again. */
+export const TUNING_ENV = { GOGC: '200' };
+
 export const TUNING_ARGS = [
-  ['--sqlite-pragma', 'journal_mode=WAL'],
+  ...PRAGMAS.map((pragma) => ['--sqlite-pragma', pragma]),
   ...Object.entries(DYNAMIC_CONFIG).map(([key, value]) => [
     '--dynamic-config-value',
     `${key}=${JSON.stringify(value)}`,
