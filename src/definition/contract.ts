@@ -21,6 +21,8 @@ export interface NodeContract<Input extends z.ZodType = z.ZodType, Output extend
   takesTools?: boolean;
   /** For an effect that stores its input. Nodes of other kinds never take secrets. */
   refusesSecrets?: boolean;
+  /** Ports that say how a call is made, not what it does. Raising one after a timeout must not change the call's key. */
+  tuningInputs?: string[];
   /** The workflows that this input names. It is given the literal parts of `with` only. */
   targets?(input: JsonObject): string[];
 }

@@ -48,6 +48,8 @@ export interface Task extends Call {
   needs: { task: string; need: Need }[];
   /** The tasks that its undo reads, other than itself. */
   undoReads?: string[];
+  /** From the node's contract, which the sandbox does not have for an effect. */
+  tuningInputs?: string[];
   join: 'all' | 'any';
   when?: Template;
   onError: 'fail' | 'handle' | 'continue';

@@ -5,15 +5,8 @@ import { digest } from './ids.js';
 import type { Prepared, RunState } from './run-state.js';
 import type { TaskState, Trace } from './run.js';
 
-/** Inputs that say how a call is made, not what it does. Raising one after a timeout must not change the call's key. */
-const TUNING_INPUTS = new Map([
-  ['tools/http', ['timeout_seconds']],
-  ['tools/subflow', ['timeout_seconds', 'max_parallelism']],
-]);
-
 export function fingerprintOf(task: Task, { input, secrets }: Prepared): string {
-  const tuning = TUNING_INPUTS.get(task.uses) ?? [];
-  const asked = Object.fromEntries(Object.entries(input).filter(([name]) => !tuning.includes(name)));
+  const asked = Object.fromEntries(Object.entries(input).filter(([name]) => !task.tuningInputs?.includes(name)));
   return digest(canonicalJson([task.uses, asked, secrets.map(canonicalJson).sort()]));
 }
 

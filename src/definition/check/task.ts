@@ -84,6 +84,7 @@ export function compileTask(entry: Entry, outline: Outline, toolbox: Toolbox): T
     join: fields.join ?? 'all',
     onError: fields.on_error ?? 'fail',
   };
+  if (node?.tuningInputs) task.tuningInputs = node.tuningInputs;
   if (fields.description) task.description = fields.description;
   if (fields.when !== undefined) task.when = condition(fields.when, [...path, 'when'], once);
   if (fields.repeat !== undefined) task.repeat = compileRepeat(fields.repeat, [...path, 'repeat'], eachTurn);

@@ -42,6 +42,7 @@ export function httpNode(allowHosts: readonly string[]): EffectNode {
   return defineNode({
     type: 'tools/http',
     description: 'Calls an HTTP endpoint. A POST or PATCH carries an Idempotency-Key.',
+    tuningInputs: ['timeout_seconds'],
     input: httpInput,
     output: httpOutput,
     async run(input, context) {

@@ -12,6 +12,7 @@ export const subflow = defineControl({
   description: 'Runs another workflow as a child, and gives its result.',
   formLike: true,
   continuesHalfDone: true,
+  tuningInputs: ['timeout_seconds', 'max_parallelism'],
   input: subflowInput,
   output: subflowOutput,
   targets: ({ workflow_path: target }) => (typeof target === 'string' && target !== '' ? [target] : []),
