@@ -85,7 +85,7 @@ async function standard(target) {
     'Temporal, stock': await startStockTemporal(target),
     'Temporal, tuned': await startTunedTemporal(target),
   };
-  // Past 250 items, Braid's lanes are workflows of their own.
+  // Past 250 items, Braid's lanes run in workflows of their own.
   await compare(worksOf(target, { chainsAlone: 3, chainsTogether: 60, batches: [150, 300] }), braids, peers);
 }
 

@@ -25,13 +25,13 @@ function watchMemory(pid) {
   return () => (clearInterval(timer), peakKib / 1024);
 }
 
-/** Of the run and its lanes. An item's own history does not depend on the batch. */
+/** Of the run and its crews. An item's own history does not depend on the batch. */
 async function longestHistory(client, runId) {
   let longest = (await client.workflow.getHandle(runId).describe()).historyLength;
-  for await (const lane of client.workflow.list({
-    query: `WorkflowType = 'braidLane' AND WorkflowId STARTS_WITH '${runId}.'`,
+  for await (const crew of client.workflow.list({
+    query: `WorkflowType = 'braidCrew' AND WorkflowId STARTS_WITH '${runId}.'`,
   })) {
-    longest = Math.max(longest, lane.historyLength);
+    longest = Math.max(longest, crew.historyLength);
   }
   return longest;
 }

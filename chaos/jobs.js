@@ -161,8 +161,8 @@ export const KINDS = [
   ...['detached', 'loop', 'retry'].flatMap((kind) => inBothModes(kind, 30)),
   ...['undo', 'cancel'].flatMap((kind) => inBothModes(kind, 45)),
   ['batch', 'batch', 58, batchOf(6)],
-  // Past 250 items, a batch's lanes are workflows of their own.
-  ['batch in lanes', 'batch', 2, batchOf(260)],
+  // Past 250 items a batch has crews, and these are enough for one to hand its lanes to another.
+  ['batch in crews', 'batch', 2, batchOf(260)],
   ['express batch', 'express-batch', 30, batchOf(10)],
   ['standard run of an express batch', 'express-items', 30, batchOf(100)],
   ['approval', 'approval', 80, DRIVERS.approval],

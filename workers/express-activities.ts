@@ -35,9 +35,8 @@ export function expressActivities(setup: ExpressSetup, isDraining: () => boolean
         return runExpress(attempt, { request, program }, placing, stop);
       }),
     [EXPRESS_LANE]: (job, program, round) =>
-      leased(job.id, round, async (attempt, stop) => {
-        if (!(await runExpressLane(attempt, job, program, stop, { runItem: runExpress, mustMove: isDraining })))
-          await attempt.abandon();
-      }),
+      leased(`${job.batch} lane ${job.lane}`, round, (attempt, stop) =>
+        runExpressLane(attempt, job, program, stop, { runItem: runExpress, mustMove: isDraining }),
+      ),
   };
 }

@@ -1,10 +1,15 @@
 import type { Core } from '../src/client/core.js';
 import { BraidError, toErrorInfo } from '../src/definition/errors.js';
+import { crewId } from '../src/engine/ids.js';
 import type { LaneOrder, Services } from '../src/engine/services.js';
 import { LOST_OUTPUTS } from '../src/nodes/batch/unfinished.js';
 
 /** What runs ask of the store: local activities for a standard run, and plain calls for an express one. */
-export function servicesOver({ store, records, catalog, log, options }: Core): Services {
+export function servicesOver({ store, temporal, records, catalog, log, options }: Core): Services {
+  /** Resolves to false if one of them is not running. */
+  const wakeCrews = async (batch: string, crews: number[]): Promise<boolean> =>
+    (await Promise.all(crews.map((crew) => temporal.wake(crewId(batch, crew), batch)))).every(Boolean);
+
   return {
     openRun: (request, program) => records.open({ request, program }),
     async closeRun(id, record) {
@@ -28,7 +33,17 @@ export function servicesOver({ store, records, catalog, log, options }: Core): S
     openBatch: (spec, items) => store.batches.open(spec, items),
     // Only a lane with a lease can be turned away.
     advanceLane: (turn) => store.batches.advance(turn) as Promise<LaneOrder>,
-    batchDemand: (batch, lostLanes) => store.batches.demand(batch, lostLanes, LOST_OUTPUTS),
+    async musterLanes(batch, crew, isFull) {
+      const { toWake, ...roster } = await store.batches.musterLanes(batch, crew, isFull);
+      // A crew that is not there must be started, or has ended. The batch's task sees to both.
+      if (!(await wakeCrews(batch, toWake))) await temporal.wake(await store.batches.waiterOf(batch), batch);
+      return roster;
+    },
+    async musterCrews(batch, ended, wantsMore) {
+      const { toWake, ...roster } = await store.batches.musterCrews(batch, ended, wantsMore, LOST_OUTPUTS);
+      await wakeCrews(batch, toWake);
+      return roster;
+    },
     closeBatch: (batch, unstarted) => store.batches.close(batch, unstarted),
     batchCounts: (runId) => store.batches.countsOfRun(runId),
     pollWait: (wait, change) => store.waits.poll(wait, change),

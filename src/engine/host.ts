@@ -56,15 +56,22 @@ export interface Caller {
   heritage: Heritage;
 }
 
-/** One lane of a batch: it runs items one after another until none is left. */
-export interface LaneJob {
-  id: string;
+interface BatchJob {
   batch: string;
   step: string;
   caller: Caller;
   /** The subflow inputs that the batch gives each item. */
   shared: JsonObject;
-  express: boolean;
+}
+
+/** One lane of a batch: it runs items one after another until none is left. */
+export interface LaneJob extends BatchJob {
+  lane: number;
+}
+
+/** The lanes of a batch that one workflow runs. */
+export interface CrewJob extends BatchJob {
+  crew: number;
 }
 
 /**
@@ -84,8 +91,8 @@ export interface Host {
   child(start: RunStart, stop: Stop): Promise<RunRecord>;
   /** Resolves once a child that outlives this run has durably started. */
   detach(start: RunStart): Promise<void>;
-  /** Runs a lane of a batch apart from this run's own history. Resolves to false if it was ended from outside. */
-  lane(job: LaneJob, program: Program, stop: Stop): Promise<boolean>;
+  /** Runs a lane of express items, apart from this run's own history. */
+  expressLane(job: LaneJob, program: Program, stop: Stop): Promise<void>;
   /** Waits for a signal by name. Resolves to `undefined` if it was stopped first. */
   woken(name: string, stop: Stop): Promise<Json | undefined>;
   /** Present where history is limited, and work must be moved out of a long one. */
@@ -103,4 +110,6 @@ export interface History {
   /** Sets room aside, and returns a function that gives it back; `undefined` when there is none. */
   reserve(events: number, open: boolean): (() => void) | undefined;
   handOver(job: TaskJob, program: Program, stop: Stop): Promise<TaskJobResult>;
+  /** Resolves when the crew's workflow has ended, in whatever way. */
+  crew(job: CrewJob, program: Program, stop: Stop): Promise<void>;
 }

@@ -28,6 +28,10 @@ export function childId(parentId: string, step: string): string {
   return `${treeOf(parentId)}.${slug(step)}-${digest(`${parentId}\n${step}`).slice(0, 16)}`;
 }
 
+export function crewId(batch: string, crew: number): string {
+  return childId(batch, `crew ${crew + 1}`);
+}
+
 export function callbackToken(secret: string, origin: string, task: string): string {
   return digest(`${secret}\n${origin}\n${task}`);
 }

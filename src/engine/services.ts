@@ -17,7 +17,9 @@ export interface BatchSpec {
   concurrency: number;
   ratePerSecond?: number;
   failureLimit?: number;
-  /** The workflow to wake when the concurrency changes. */
+  /** The most lanes that one workflow runs. */
+  crewSize: number;
+  /** The workflow to wake when the batch needs more lanes or crews. */
   waiter: string;
 }
 
@@ -39,7 +41,7 @@ export function idOfItem(item: Json): string | number | null {
 
 export interface LaneTurn {
   batch: string;
-  lane: string;
+  lane: number;
   finished?: ItemResult;
   wantsMore: boolean;
 }
@@ -61,9 +63,12 @@ export interface LaneOrder {
   counts: BatchCounts;
 }
 
-export interface BatchDemand {
-  /** How many lanes have work. */
-  lanes: number;
+/** The lanes of a crew, or the crews of a batch. */
+export interface Roster {
+  /** A number is never given twice. */
+  members: number[];
+  /** No item is left to start. */
+  isOver: boolean;
   counts: BatchCounts;
 }
 
@@ -103,8 +108,10 @@ export interface Services {
   openBatch(spec: BatchSpec, items: Json[]): Promise<void>;
   /** Saves the lane's last result and gives it its next order. */
   advanceLane(turn: LaneTurn): Promise<LaneOrder>;
-  /** First fails the items of lanes that were ended from outside. */
-  batchDemand(batch: string, lostLanes: string[]): Promise<BatchDemand>;
+  /** A crew that is full gets no new lane, and others are woken to take its place. */
+  musterLanes(batch: string, crew: number, isFull: boolean): Promise<Roster>;
+  /** First fails the items that the `ended` crews still had, as one does that was terminated. */
+  musterCrews(batch: string, ended: number[], wantsMore: boolean): Promise<Roster>;
   /** `unstarted` becomes the outputs of each item that never started. */
   closeBatch(batch: string, unstarted: JsonObject): Promise<BatchSummary>;
   /** By task, for the run's newest batches. */
@@ -121,7 +128,8 @@ const SERVICE_NAMES = [
   'pin',
   'openBatch',
   'advanceLane',
-  'batchDemand',
+  'musterLanes',
+  'musterCrews',
   'closeBatch',
   'batchCounts',
   'pollWait',

@@ -11,17 +11,14 @@ interface ExpressLaneOptions extends Pick<LaneOptions, 'mustMove'> {
   runItem: typeof runExpress;
 }
 
-/**
- * Runs one lane of a batch, and its items, in this process. The lane needs no journal: the store knows its item.
- * Resolves to false if it left early because `mustMove` said so.
- */
+/** Runs one lane of a batch, and its items, in this process. The lane needs no journal: the store knows its item. */
 export function runExpressLane(
   attempt: Attempt,
   job: LaneJob,
   program: Program,
   stop: Stop,
   { runItem, mustMove }: ExpressLaneOptions,
-): Promise<boolean> {
+): Promise<void> {
   const { store, services, launch } = attempt.setup;
   let claim: Claim | undefined;
   let isFirstOrder = true;

@@ -65,7 +65,7 @@ function hostOver(
       return journal.request((resumed) => runExpress(attempt(), child, { startedAt, resumed, inline: true }, stop));
     },
     detach: (child) => durably((setup) => setup.launch(child)),
-    lane: (job, program, stop) =>
+    expressLane: (job, program, stop) =>
       journal.request(() => runExpressLane(attempt(), job, program, stop, { runItem: runExpress })),
     woken: (_name, stop) => neverWoken(stop),
   };

@@ -1,7 +1,7 @@
 import type { Json } from '../definition/json.js';
 import type { Claim, ItemResult, LaneOrder, LaneTurn } from '../engine/services.js';
 import { originOf } from './batch-opening.js';
-import { admit, countResult, countsOf, type Progress } from './batch-progress.js';
+import { admit, countResult, countsOf, type Lane, type Progress } from './batch-progress.js';
 import { chunksOf, type Db } from './database.js';
 import type { BatchItemRow, BatchResultRow } from './tables.js';
 
@@ -46,8 +46,8 @@ export async function advanceLanes(
   await saveResults(trx, batch, progress, results);
 
   const items = trx.selectFrom('batch_items').selectAll().where('batch', '=', batch);
-  const waits = new Map<string, number | undefined>();
-  const rows = new Map<string, BatchItemRow>();
+  const waits = new Map<number, number | undefined>();
+  const rows = new Map<number, BatchItemRow>();
   for (const { lane, wantsMore } of turns) {
     const position = progress.lanes[lane]?.position;
     if (position !== undefined) rows.set(lane, await items.where('position', '=', position).executeTakeFirstOrThrow());
@@ -65,8 +65,8 @@ export async function advanceLanes(
       .limit(claiming.length)
       .execute();
     next.forEach((row, index) => {
-      const lane = claiming[index] as string;
-      progress.lanes[lane] = { position: row.position, at: now };
+      const lane = claiming[index] as number;
+      (progress.lanes[lane] as Lane).position = row.position;
       progress.next = row.position + 1;
       rows.set(lane, row);
     });

@@ -4,30 +4,34 @@ import type { BatchSpec } from '../engine/services.js';
 import { sql } from 'kysely';
 import type { Progress } from './batch-progress.js';
 import { chunksOf, type Db } from './database.js';
-import type { BatchItemRow, BatchRow } from './tables.js';
+import type { BatchItemRow } from './tables.js';
 
 /** In the items' order, so that saving a group of runs touches one page of the index and not one each. */
 export function originOf({ batch, position, origin }: Pick<BatchItemRow, 'batch' | 'position' | 'origin'>): string {
   return origin ?? `${batch}.${position}`;
 }
 
+const contentOf = ({ item }: { item: string }): string => canonicalJson(JSON.parse(item));
+
 /**
- * Matches items to those of the batch that this one retries, by content and not by position, since the list may have
+ * Matches items to those of a batch that this one retries, by content and not by position, since the list may have
  * been fetched again. One that succeeded gives its result; any other is continued.
+ * `seen` holds the origins that a newer batch had, and gains this one's.
  */
-async function inherit(trx: Db, earlier: BatchRow, rows: BatchItemRow[]): Promise<void> {
+async function inherit(trx: Db, earlier: string, rows: BatchItemRow[], seen: Set<string>): Promise<void> {
   const candidates = await trx
     .selectFrom('batch_items as i')
     .leftJoin('batch_results as r', (join) =>
       join.onRef('r.batch', '=', 'i.batch').onRef('r.position', '=', 'i.position'),
     )
     .select(['i.batch', 'i.position', 'i.origin', 'i.item', 'r.succeeded', 'r.incomplete'])
-    .where('i.batch', '=', earlier.id)
+    .where('i.batch', '=', earlier)
     .orderBy('i.position', 'desc')
     .execute();
-  const contentOf = ({ item }: { item: string }): string => canonicalJson(JSON.parse(item));
   const byContent = new Map<string, typeof candidates>();
   for (const candidate of candidates) {
+    if (seen.has(originOf(candidate))) continue;
+    seen.add(originOf(candidate));
     const content = contentOf(candidate);
     if (!byContent.get(content)?.push(candidate)) byContent.set(content, [candidate]);
   }
@@ -39,31 +43,56 @@ async function inherit(trx: Db, earlier: BatchRow, rows: BatchItemRow[]): Promis
   }
 }
 
-async function copyReusedResults(trx: Db, from: string, to: string): Promise<number> {
+async function insertItems(trx: Db, rows: BatchItemRow[]): Promise<void> {
+  for (const chunk of chunksOf(rows)) await trx.insertInto('batch_items').values(chunk).execute();
+}
+
+/** For the items that reuse a result and do not have it yet. */
+async function copyReusedResults(trx: Db, from: string, to: string): Promise<void> {
   await sql`
     insert into batch_results (batch, position, status, succeeded, incomplete, outputs)
     select i.batch, i.position, r.status, r.succeeded, r.incomplete, r.outputs
     from batch_items i join batch_results r on r.batch = ${from} and r.position = i.reuses
-    where i.batch = ${to}`.execute(trx);
-  const copied = await trx
+    where i.batch = ${to}
+    on conflict do nothing`.execute(trx);
+}
+
+/** `earlier` is newest first. An item that one list lacked may be back in the next, and must not run twice. */
+async function saveItems(trx: Db, batch: string, rows: BatchItemRow[], earlier: string[]): Promise<void> {
+  const seen = new Set<string>();
+  let unmatched = rows;
+  for (const from of earlier) {
+    if (unmatched.length === 0) break;
+    await inherit(trx, from, unmatched, seen);
+    await insertItems(
+      trx,
+      unmatched.filter((row) => row.origin !== null),
+    );
+    await copyReusedResults(trx, from, batch);
+    unmatched = unmatched.filter((row) => row.origin === null);
+  }
+  await insertItems(trx, unmatched);
+}
+
+async function resultBytesOf(trx: Db, batch: string): Promise<number> {
+  const { bytes } = await trx
     .selectFrom('batch_results')
     .select(sql<number | null>`sum(length(outputs))`.as('bytes'))
-    .where('batch', '=', to)
+    .where('batch', '=', batch)
     .executeTakeFirstOrThrow();
-  return Number(copied.bytes);
+  return Number(bytes);
 }
 
 /** Saves a batch and its items, unless it is already there. */
 export async function openBatch(trx: Db, spec: BatchSpec, items: Json[]): Promise<void> {
   const { id, origin, undone, target } = spec;
-  const latest = await trx
+  const generations = await trx
     .selectFrom('batches')
-    .selectAll()
+    .select(['id', 'generation', 'target', 'undone'])
     .where('origin', '=', origin)
     .orderBy('generation', 'desc')
-    .limit(1)
-    .executeTakeFirst();
-  if (latest?.id === id) return;
+    .execute();
+  if (generations.some((batch) => batch.id === id)) return;
 
   const rows = items.map((item, position): BatchItemRow => ({
     batch: id,
@@ -72,9 +101,8 @@ export async function openBatch(trx: Db, spec: BatchSpec, items: Json[]): Promis
     reuses: null,
     item: JSON.stringify(item),
   }));
-  const earlier = latest?.target === target && latest.undone === undone ? latest : undefined;
-  if (earlier) await inherit(trx, earlier, rows);
-  for (const chunk of chunksOf(rows)) await trx.insertInto('batch_items').values(chunk).execute();
+  const earlier = generations.filter((batch) => batch.target === target && batch.undone === undone).map(({ id }) => id);
+  await saveItems(trx, id, rows, earlier);
 
   const reused = rows.filter((row) => row.reuses !== null).length;
   const progress: Progress = {
@@ -89,7 +117,10 @@ export async function openBatch(trx: Db, spec: BatchSpec, items: Json[]): Promis
     gapMs: spec.ratePerSecond ? 1000 / spec.ratePerSecond : 0,
     nextStartAt: 0,
     lanes: {},
-    resultBytes: earlier && reused > 0 ? await copyReusedResults(trx, earlier.id, id) : 0,
+    lanesMade: 0,
+    crews: [],
+    crewSize: spec.crewSize,
+    resultBytes: reused > 0 ? await resultBytesOf(trx, id) : 0,
     incomplete: false,
     retryable: true,
   };
@@ -101,7 +132,7 @@ export async function openBatch(trx: Db, spec: BatchSpec, items: Json[]): Promis
       run_id: spec.runId,
       task: spec.task,
       origin,
-      generation: latest ? latest.generation + 1 : 0,
+      generation: (generations[0]?.generation ?? -1) + 1,
       undone,
       target,
       waiter: spec.waiter,

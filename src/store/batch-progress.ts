@@ -6,6 +6,13 @@ import type { ItemResult } from '../engine/services.js';
 /** A lane that missed its turn by more than this gets a new one, so that downtime is not followed by a burst. */
 const TURN_KEEPS_MS = 1500;
 
+export interface Lane {
+  crew: number;
+  position?: number;
+  /** When its item was claimed. With no item, when it may claim one, or 0 if it has not asked yet. */
+  at: number;
+}
+
 export interface Progress {
   total: number;
   succeeded: number;
@@ -19,8 +26,13 @@ export interface Progress {
   /** The least time between two starts. */
   gapMs: number;
   nextStartAt: number;
-  /** Each busy lane's item and when it was claimed; with no position, when it may claim one. */
-  lanes: Record<string, { position?: number; at: number }>;
+  /** A lane that is not here gets no item. */
+  lanes: Record<number, Lane>;
+  lanesMade: number;
+  /** A full crew takes no new lane until it has continued as new. */
+  crews: ('open' | 'full' | 'gone')[];
+  /** The most lanes of one crew. */
+  crewSize: number;
   resultBytes: number;
   cost?: Cost;
   uncertain?: boolean;
@@ -32,18 +44,15 @@ export function countsOf({ total, succeeded, failed, unclaimed }: Progress): Bat
   return { total, succeeded, failed, running: total - succeeded - failed - unclaimed };
 }
 
-function claimable({ unclaimed, failed, failureLimit = Infinity }: Progress): number {
+export function claimable({ unclaimed, failed, failureLimit = Infinity }: Progress): number {
   return failed < failureLimit ? unclaimed : 0;
 }
 
-export function lanesWithWork(progress: Progress): number {
-  return Math.min(progress.concurrency, countsOf(progress).running + claimable(progress));
-}
-
 /** Returns false for a result that is already counted. */
-export function countResult(progress: Progress, lane: string, result: ItemResult): boolean {
-  if (progress.lanes[lane]?.position !== result.index) return false;
-  delete progress.lanes[lane];
+export function countResult(progress: Progress, lane: number, result: ItemResult): boolean {
+  const own = progress.lanes[lane];
+  if (own?.position !== result.index) return false;
+  progress.lanes[lane] = { crew: own.crew, at: 0 };
   progress[result.succeeded ? 'succeeded' : 'failed']++;
   progress.cost = addCost(progress.cost, result.cost);
   progress.uncertain ||= result.uncertain;
@@ -53,19 +62,20 @@ export function countResult(progress: Progress, lane: string, result: ItemResult
 }
 
 /** For a lane with no item: 0 when it may claim one now, else how long to wait; `undefined` when it is done. */
-export function admit(progress: Progress, lane: string, wantsMore: boolean, now: number): number | undefined {
-  const turn = progress.lanes[lane];
+export function admit(progress: Progress, lane: number, wantsMore: boolean, now: number): number | undefined {
+  const own = progress.lanes[lane];
+  if (!own) return undefined;
   delete progress.lanes[lane];
   const { running } = countsOf(progress);
   const waiting = progress.gapMs > 0 ? Object.keys(progress.lanes).length - running : 0;
   if (!wantsMore || running + waiting >= progress.concurrency || claimable(progress) <= waiting) return undefined;
 
-  let at = turn?.at ?? 0;
+  let { at } = own;
   if (progress.gapMs > 0 && now - at > TURN_KEEPS_MS) {
     at = Math.max(now, progress.nextStartAt);
     progress.nextStartAt = at + progress.gapMs;
   }
-  progress.lanes[lane] = { at: Math.max(at, now) };
+  progress.lanes[lane] = { crew: own.crew, at: Math.max(at, now) };
   if (at > now) return Math.ceil(at - now);
   progress.unclaimed--;
   return 0;

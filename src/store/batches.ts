@@ -1,10 +1,11 @@
 import type { Json, JsonObject } from '../definition/json.js';
 import { LIMITS } from '../definition/limits.js';
 import type { BatchCounts } from '../engine/run.js';
-import type { BatchDemand, BatchSpec, BatchSummary, ItemResult, LaneOrder, LaneTurn } from '../engine/services.js';
+import type { BatchSpec, BatchSummary, ItemResult, LaneOrder, LaneTurn } from '../engine/services.js';
+import { lanesOf, musterCrews, musterLanes, type Muster } from './batch-crews.js';
 import { advanceLanes, saveResults } from './batch-lanes.js';
 import { openBatch } from './batch-opening.js';
-import { countResult, countsOf, lanesWithWork, type Progress } from './batch-progress.js';
+import { countResult, countsOf, type Progress } from './batch-progress.js';
 import { readResults, type ResultFilter, type StoredResult } from './batch-results.js';
 import type { Database, Db } from './database.js';
 import type { GroupCommit } from './group-commit.js';
@@ -93,17 +94,28 @@ export class BatchStore {
     return this.database.db.transaction().execute((trx) => this.change(trx, id, (progress) => edit(progress, trx)));
   }
 
-  /** `lostOutputs` becomes the result of an item whose lane is gone. */
-  demand(id: string, lostLanes: string[], lostOutputs: JsonObject): Promise<BatchDemand> {
+  musterLanes(id: string, crew: number, isFull: boolean): Promise<Muster> {
+    return this.transact(id, (progress) => musterLanes(progress, crew, isFull));
+  }
+
+  /** `lostOutputs` becomes the result of each item that a crew still had when it ended. */
+  musterCrews(id: string, ended: number[], wantsMore: boolean, lostOutputs: JsonObject): Promise<Muster> {
     return this.transact(id, async (progress, trx) => {
-      for (const lane of lostLanes) {
+      for (const crew of ended) progress.crews[crew] = 'gone';
+      for (const lane of ended.flatMap((crew) => lanesOf(progress, crew))) {
         const position = progress.lanes[lane]?.position;
         const result = position === undefined ? undefined : failedResult(position, lostOutputs);
         if (result && countResult(progress, lane, result)) await saveResults(trx, id, progress, [result]);
         delete progress.lanes[lane];
       }
-      return { lanes: lanesWithWork(progress), counts: countsOf(progress) };
+      return musterCrews(progress, wantsMore);
     });
+  }
+
+  /** The workflow that runs the batch's task. */
+  async waiterOf(id: string): Promise<string> {
+    const batch = this.database.db.selectFrom('batches').select('waiter').where('id', '=', id);
+    return (await batch.executeTakeFirstOrThrow()).waiter;
   }
 
   async setConcurrency(id: string, concurrency: number): Promise<void> {

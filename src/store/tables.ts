@@ -51,7 +51,7 @@ export interface BatchItemRow {
   position: number;
   /** Set when the item continues one of an earlier batch. */
   origin: string | null;
-  /** The position, in the earlier batch, of the result that it takes over. */
+  /** The position, in an earlier batch, of the result that it takes over. */
   reuses: number | null;
   item: string;
 }

@@ -16,6 +16,7 @@ import type { Json } from '../definition/json.js';
 import type { Program } from '../definition/workflow.js';
 import {
   ABORTED,
+  type CrewJob,
   type EffectCall,
   type History,
   type Host,
@@ -24,6 +25,7 @@ import {
   type TaskJob,
   type TaskJobResult,
 } from '../engine/host.js';
+import { crewId } from '../engine/ids.js';
 import { emptyRecord, TERMINATED, type RunRecord, type RunStart } from '../engine/run.js';
 import { relayServices, type LaneTurn, type Services } from '../engine/services.js';
 import { CANCELLED, Stop } from '../engine/stop.js';
@@ -182,16 +184,18 @@ export class TemporalHost implements Host, History {
     }
   }
 
-  async lane(job: LaneJob, program: Program, stop: Stop): Promise<boolean> {
-    const summary = plainSummary(`${job.step}: a lane of the batch`);
-    if (job.express) return this.runExpress(EXPRESS_LANE, job, program, stop, summary).then(() => true);
-    const options = { workflowId: job.id, args: [job, program], staticSummary: summary, ...AWAITED_CHILD };
-    return this.commands
-      .send('child', stop, () => executeChild('braidLane', options))
-      .then(
-        () => true,
-        () => false,
-      );
+  async crew(job: CrewJob, program: Program, stop: Stop): Promise<void> {
+    const options = {
+      workflowId: crewId(job.batch, job.crew),
+      args: [job, program],
+      staticSummary: plainSummary(`${job.step}: some lanes of the batch`),
+      ...AWAITED_CHILD,
+    };
+    await this.commands.send('child', stop, () => executeChild('braidCrew', options)).catch(() => undefined);
+  }
+
+  expressLane(job: LaneJob, program: Program, stop: Stop): Promise<void> {
+    return this.runExpress(EXPRESS_LANE, job, program, stop, plainSummary(`${job.step}: a lane of the batch`));
   }
 
   /** Calls an express activity until it has finished, which after a cancellation takes its undos too. */

@@ -4,16 +4,16 @@ import { fitsLimit } from '../definition/limits.js';
 import { rootOf } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
 import { continueTask } from '../engine/handover.js';
-import type { LaneJob, TaskJob, TaskJobResult } from '../engine/host.js';
+import type { CrewJob, TaskJob, TaskJobResult } from '../engine/host.js';
 import { interpret, newRecord } from '../engine/interpreter.js';
 import { withoutValues, type RunRecord, type RunRequest, type RunStart } from '../engine/run.js';
-import { runLane } from '../nodes/batch/lane.js';
+import { runCrew } from '../nodes/batch/crew.js';
 import { inlineNodes } from '../nodes/inline.js';
 import { TemporalHost } from './host.js';
 import { progressOf } from './progress.js';
 import { EXPRESS_RUN, failureOf, recordQuery } from './protocol.js';
 
-const LANE_HISTORY_EVENTS = 2000;
+const CREW_HISTORY_EVENTS = 2000;
 const WHOLE_RESULT_BYTES = 100_000;
 
 async function interpretHere(host: TemporalHost, start: RunStart): Promise<RunRecord> {
@@ -49,8 +49,8 @@ export async function braidTask(job: TaskJob, program: Program): Promise<TaskJob
     : continueAsNew(job, program);
 }
 
-export async function braidLane(job: LaneJob, program: Program): Promise<void> {
+export async function braidCrew(job: CrewJob, program: Program): Promise<void> {
   const host = new TemporalHost();
-  const mustMove = (): boolean => host.events > LANE_HISTORY_EVENTS;
-  if (!(await runLane(host, job, program, host.stop, { mustMove }))) await continueAsNew(job, program);
+  const mustMove = (): boolean => host.events > CREW_HISTORY_EVENTS;
+  if (!(await runCrew(host, job, program, host.stop, { mustMove }))) await continueAsNew(job, program);
 }

@@ -70,7 +70,7 @@ describe.concurrent("Temporal's limits", () => {
     );
   });
 
-  test.each(['constructor', 'default', 'braidLane'])('a workflow may be named %s', async (name) => {
+  test.each(['constructor', 'default', 'braidCrew'])('a workflow may be named %s', async (name) => {
     expect((await t.run({ name, tasks: { constructor: set({ n: 1 }) } })).output).toEqual({ constructor: { n: 1 } });
   });
 });

@@ -97,8 +97,9 @@ test('a batch that is terminated and retried at once calls no item under two key
 test('an item that was claimed but never run counts as skipped when its batch closes', async ({ expect }) => {
   const { batches } = t.braid.core.store;
   const names = { id: 'claimed.each', runId: 'claimed', task: 'each', origin: 'claimed', waiter: 'claimed' };
-  await batches.open({ ...names, undone: 0, target: '', concurrency: 1 }, [1]);
-  await batches.advance({ batch: names.id, lane: 'lost', wantsMore: true });
+  await batches.open({ ...names, undone: 0, target: '', concurrency: 1, crewSize: 1 }, [1]);
+  const [lane] = (await batches.musterLanes(names.id, 0, false)).members;
+  expect((await batches.advance({ batch: names.id, lane, wantsMore: true })).counts.running).toBe(1);
   for (const _repeat of range(2)) {
     expect(await batches.close(names.id, { status: 'skipped' })).toMatchObject({
       counts: { total: 1, succeeded: 0, failed: 1, running: 0 },

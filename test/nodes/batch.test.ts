@@ -274,21 +274,6 @@ inBothModes((express) => {
 });
 
 describe.concurrent('standard', () => {
-  test('a lane of a large batch continues as new, and loses no result', async ({ expect }) => {
-    const workflow_path = await t.write({ tasks: { a: set() }, outputs: { response: x('inputs.value') } });
-    // Malformed items fill the lane's history far sooner than children would.
-    const isCall = (n) => n % 300 === 0;
-    const items = range(2101).map((n) => (isCall(n) ? { workflow_path, input_data: n } : n));
-    const output = await t.braid.tools.batch({ items, max_concurrency: 1 });
-    expect(output.results.map(({ response }) => response)).toEqual(range(2101).map((n) => (isCall(n) ? n : null)));
-    const { client } = t.braid.core.temporal;
-    const lanes = async () =>
-      (await client.workflow.count(`WorkflowId STARTS_WITH '${output.run_id}.' AND ExecutionStatus = 'ContinuedAsNew'`))
-        .count;
-    await expect.poll(lanes).toBe(1);
-    expect((await client.workflow.getHandle(output.run_id).describe()).historyLength).toBeLessThan(50);
-  });
-
   test('an approval inside an item is listed and answered like any other', async ({ expect }) => {
     const server = await t.serve();
     const workflow_path = await t.write({

@@ -13,8 +13,9 @@ async function plant(store, tree, items = 2) {
   const lease = { id: `${tree}.lane`, epoch: 1 };
   await Promise.all([tree, `${tree}.child`].map((id) => store.runs.open(ended(id, OLD))));
   await store.batches.open(batchOf(`${tree}.each`), range(items));
+  await store.batches.musterLanes(`${tree}.each`, 0, false);
   for (const finished of [undefined, resultOf(0)])
-    await store.batches.advance({ batch: `${tree}.each`, lane: lease.id, finished, wantsMore: true });
+    await store.batches.advance({ batch: `${tree}.each`, lane: 0, finished, wantsMore: true });
   await store.journal.take(lease);
   await store.journal.append({ lease, runId: `${tree}.child`, position: 0, entry: {} });
   await store.waits.poll({ id: `${tree}.ask`, runId: tree, task: 'ask', waiter: tree }, { givingUp: true });

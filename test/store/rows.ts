@@ -28,6 +28,7 @@ export const batchOf = (id: string, more = {}) => ({
   undone: 0,
   target: 'item',
   concurrency: 2,
+  crewSize: 1000,
   waiter: 'waiter',
   ...more,
 });

@@ -57,11 +57,8 @@ export const FINISHED = [
     name: 'express-lanes',
     tasks: { each: batch({ workflow_path: 'express-child', items: range(3), max_concurrency: 2 }) },
   },
-  // Enough items for lanes with workflows of their own, of which the first failure spares most.
-  {
-    name: 'lanes',
-    tasks: { each: batch({ items: ['a', 'refused', ...range(250)], max_concurrency: 1, stop_after_failures: 1 }) },
-  },
+  // Enough items for a crew to fill its history and give its lanes to another.
+  { name: 'crews', tasks: { each: batch({ items: ['a', 'refused', ...range(250)], max_concurrency: 3 }) } },
   // So many attempts could outgrow one history, so the last tasks are handed over.
   {
     name: 'handed-over',
@@ -94,7 +91,7 @@ export const WAITING = [
   },
   ...inBothModes({ held: () => ({ tasks: { a: call('a'), b: call('held', { after: ['a'] }) } }) }),
   {
-    name: 'held-lane',
+    name: 'held-crew',
     tasks: { each: batch({ items: ['held', ...range(250)], max_concurrency: 1, timeout_seconds: 0 }) },
   },
 ];

@@ -58,27 +58,26 @@ async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Cl
 }
 
 export interface LaneOptions {
-  /** Asked between items. When it says yes, the lane returns false and can be run again elsewhere. */
+  /** Asked between items. When it says yes the lane ends, and a new one takes its place. */
   mustMove?: () => boolean;
   onCounts?(counts: BatchCounts): void;
 }
 
-/** Resolves to true once the lane has nothing more to do. All its state is in the store. */
+/** Runs items until the store has no more for it. All its state is in the store. */
 export async function runLane(
   host: LaneHost,
   job: LaneJob,
   program: Program,
   stop: Stop,
   options: LaneOptions = {},
-): Promise<boolean> {
+): Promise<void> {
   for (let finished: ItemResult | undefined; ;) {
-    const isMoving = !stop.reason && (options.mustMove?.() ?? false);
-    const turn = { batch: job.batch, lane: job.id, finished, wantsMore: !stop.reason && !isMoving };
+    const turn = { batch: job.batch, lane: job.lane, finished, wantsMore: !stop.reason && !options.mustMove?.() };
     const { claim, waitMs, counts } = await host.services.advanceLane(turn);
     options.onCounts?.(counts);
     finished = undefined;
     if (claim) finished = await runItem(host, job, program, claim, stop);
     else if (waitMs !== undefined) await host.sleep(waitMs, stop, `${job.step}: rate_per_second`);
-    else return !isMoving || stop.reason !== undefined;
+    else return;
   }
 }

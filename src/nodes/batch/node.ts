@@ -6,14 +6,17 @@ import type { Program } from '../../definition/workflow.js';
 import type { Outcome } from '../../engine/host.js';
 import { childId } from '../../engine/ids.js';
 import { defineControl, type NodeContext } from '../../engine/node.js';
+import type { BatchCounts } from '../../engine/run.js';
 import type { BatchSummary } from '../../engine/services.js';
 import { checkedStack, refusedCall, targetProgram } from '../subflow/call.js';
 import { batchInput, batchOutput, DEFAULT_CONCURRENCY, type BatchInput } from './contract.js';
-import { superviseLanes } from './lanes.js';
+import { runCrew, superviseCrews } from './crew.js';
 import { asItemOutputs, SKIPPED_OUTPUTS } from './unfinished.js';
 
 /** Up to here the items are the run's own children. A larger batch would outgrow its history. */
 const INLINE_ITEMS = 250;
+/** Enough lanes to share most workflow tasks, and few enough that a history holds many items of each. */
+const CREW_SIZE = 32;
 const EVENTS_PER_CHILD = 12;
 /** Any further targets are pinned item by item. */
 const TARGETS_PINNED_AT_ONCE = 100;
@@ -120,6 +123,8 @@ export const batch = defineControl({
     const startedAt = host.now();
     const { program, express, refusal } = await pinTargets(input, context);
     const id = childId(run.request.id, step);
+    const inProcess = express || host.express;
+    const hasCrews = !inProcess && items.length > INLINE_ITEMS;
     const spec = {
       id,
       runId: run.request.id,
@@ -130,12 +135,17 @@ export const batch = defineControl({
       concurrency: max_concurrency,
       ratePerSecond: rate_per_second,
       failureLimit: failureLimitOf(input),
+      crewSize: hasCrews ? CREW_SIZE : LIMITS.parallelism,
       waiter: host.address,
     };
     await host.services.openBatch(spec, items as Json[]);
-    const job = { batch: id, step, caller: run.asCaller(), shared: shared as JsonObject, express };
-    if (!refusal)
-      await superviseLanes(context, job, program, !express && !host.express && items.length <= INLINE_ITEMS);
+    const job = { batch: id, step, caller: run.asCaller(), shared: shared as JsonObject };
+    const onCounts = (batch: BatchCounts): void => note({ batch });
+    if (!refusal) {
+      await (hasCrews
+        ? superviseCrews(context, job, program)
+        : runCrew(host, { ...job, crew: 0 }, program, context.stop, { express: inProcess, onCounts }));
+    }
 
     const summary = await host.services.closeBatch(id, refusal ?? SKIPPED_OUTPUTS);
     const { counts } = summary;

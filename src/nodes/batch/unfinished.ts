@@ -17,4 +17,8 @@ export const SKIPPED_OUTPUTS = unfinished(
   'The item was never started, because the batch was stopped.',
   null,
 );
-export const LOST_OUTPUTS = unfinished('cancelled', "The item's lane was ended in Temporal.", TERMINATED);
+export const LOST_OUTPUTS = unfinished(
+  'cancelled',
+  'The workflow that ran the item was ended in Temporal.',
+  TERMINATED,
+);

@@ -1,0 +1,87 @@
+// Batches of more than 250 children, whose lanes run in workflows of their own.
+import { describe, test } from 'vitest';
+import { crewId } from '../../src/engine/ids.js';
+import { useBraid } from '../support/braid.js';
+import { batch, gate, range, x } from '../support/flows.js';
+
+const t = useBraid();
+
+/** A batch in which only the items at `positions` are calls. The malformed rest fill a history far sooner. */
+async function startSparse(server, total, positions, max_concurrency) {
+  const body = { n: x('inputs.value') };
+  const workflow_path = await t.write({
+    tasks: { call: { uses: 'tools/http', with: { url: server.url, method: 'POST', body, timeout_seconds: 300 } } },
+    outputs: { response: x('inputs.value') },
+  });
+  const items = range(total).map((n) => (positions.includes(n) ? { workflow_path, input_data: n } : n));
+  const each = batch({ items: x('inputs.items'), max_concurrency }, { on_error: 'continue' });
+  return t.start({ tasks: { each } }, { items });
+}
+
+async function heldServer() {
+  const { open, opened } = gate();
+  return { server: await t.serve(() => opened), open };
+}
+
+const calledBy = (server) => server.requests.map(({ body }) => body.n).toSorted((a, b) => a - b);
+const handleOf = (id) => t.braid.core.temporal.client.workflow.getHandle(id);
+const crewOf = async (run, crew) =>
+  handleOf(crewId((await t.braid.core.store.batches.ofRun(run.id)).get('each').id, crew));
+const completedOf = async (run) =>
+  (await t.braid.batches.results(run.id, 'each', { status: 'completed' })).items.map(({ response }) => response);
+
+describe.concurrent('a large batch', () => {
+  test('takes turns between two crews however long it is, and loses no result', async ({ expect }) => {
+    const calls = range(15).map((n) => n * 300);
+    const run = await startSparse(await t.serve(), 4300, calls, 1);
+    expect((await t.ended(run)).status).toBe('completed');
+    expect(await completedOf(run)).toEqual(calls);
+    expect(await t.braid.batches.get(run.id, 'each')).toMatchObject({ succeeded: 15, failed: 4285, running: 0 });
+
+    const { events } = await handleOf(run.id).fetchHistory();
+    expect(events.filter((event) => event.childWorkflowExecutionStartedEventAttributes)).toHaveLength(2);
+    for (const crew of range(2)) {
+      const { events } = await (await crewOf(run, crew)).fetchHistory();
+      expect(events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId).not.toBe('');
+      expect(events.length).toBeLessThan(3000);
+    }
+  });
+
+  test('refills every slot while slow items keep full crews from ending', async ({ expect }) => {
+    const { server, open } = await heldServer();
+    const calls = [0, 2500, 5000, 5001, 5002];
+    const run = await startSparse(server, 5003, calls, 4);
+    await expect.poll(() => server.inFlight, { timeout: 100_000 }).toBe(4);
+    expect(calledBy(server)).toEqual(calls.slice(0, 4));
+    expect(await t.braid.batches.get(run.id, 'each')).toMatchObject({ failed: 4998, running: 4 });
+    for (const crew of range(3)) expect((await (await crewOf(run, crew)).describe()).status.name).toBe('RUNNING');
+    open();
+    expect((await t.ended(run)).status).toBe('completed');
+    expect([await completedOf(run), calledBy(server), server.mostInFlight]).toEqual([calls, calls, 4]);
+  });
+
+  test('gets more lanes, and another crew, when its concurrency is raised', async ({ expect }) => {
+    const { server, open } = await heldServer();
+    const run = await startSparse(server, 260, range(40), 2);
+    for (const concurrency of [2, 5, 35]) {
+      await expect.poll(() => server.inFlight).toBeGreaterThan(0);
+      await t.braid.batches.setConcurrency(run.id, 'each', concurrency);
+      await expect.poll(() => server.inFlight).toBe(concurrency);
+    }
+    open();
+    expect((await t.ended(run)).status).toBe('completed');
+    expect([calledBy(server), server.mostInFlight]).toEqual([range(40), 35]);
+  });
+
+  test.for(['terminate', 'cancel'])('goes on when someone uses %s on a crew', async (action, { expect }) => {
+    const { server, open } = await heldServer();
+    const run = await startSparse(server, 260, range(6), 3);
+    await expect.poll(() => server.inFlight).toBe(3);
+    await (await crewOf(run, 0))[action]();
+    await expect.poll(() => calledBy(server)).toEqual(range(6));
+    open();
+    expect((await t.ended(run)).status).toBe('completed');
+    const { items } = await t.braid.batches.results(run.id, 'each', { limit: 6 });
+    expect(items.map(({ status }) => status)).toEqual([...Array(3).fill('cancelled'), ...Array(3).fill('completed')]);
+  });
+});
