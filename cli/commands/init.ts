@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { BraidError } from '../../src/definition/errors.js';
-import { print } from '../output/terminal.js';
+import { printResult } from '../output/terminal.js';
 import { envOf, type GlobalOptions } from '../settings.js';
 import { knownNodes } from '../user-nodes.js';
 
@@ -32,16 +32,17 @@ async function init(folder: string, options: GlobalOptions): Promise<void> {
   const { workflowFileSchema } = await import('../../src/definition/file-schema.js');
   const schema = workflowFileSchema(await knownNodes(envOf(options)));
   const first = join(folder, FIRST_FILE);
+  const schemaFile = join(folder, SCHEMA_FILE);
   const isNew = !existsSync(first);
   mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, SCHEMA_FILE), `${JSON.stringify(schema)}\n`);
+  writeFileSync(schemaFile, `${JSON.stringify(schema)}\n`);
   if (isNew) writeFileSync(first, FIRST_WORKFLOW, { flag: 'wx' });
-  print(
+  printResult(options, { written: isNew ? [first, schemaFile] : [schemaFile] }, () => [
     isNew ? `Wrote ${first}, a first workflow.` : `Left ${first} as it is.`,
-    `Wrote ${join(folder, SCHEMA_FILE)}, which gives editors completion and hints.`,
+    `Wrote ${schemaFile}, which gives editors completion and hints.`,
     '',
     `Run it: braid run ${first} --set name=Ada`,
-  );
+  ]);
 }
 
 export function addInitCommand(program: Command): void {

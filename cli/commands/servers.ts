@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import { BraidError } from '../../src/definition/errors.js';
 import { Api } from '../client/api.js';
 import { whatWaits } from '../client/waiting.js';
-import { print } from '../output/terminal.js';
+import { printResult } from '../output/terminal.js';
 import { contact } from '../server/control.js';
 import { DataFolder } from '../server/data-folder.js';
 import type { ServeOptions } from '../server/serve.js';
@@ -17,11 +17,13 @@ async function stop(options: GlobalOptions): Promise<void> {
   }
   const folder = new DataFolder(dataFolder(options));
   const server = await contact(folder, 'use');
-  if (!server) return print(`No server is running on ${folder.path}.`);
+  if (!server) return printResult(options, { stopped: null }, () => [`No server is running on ${folder.path}.`]);
   const waiting = await whatWaits(new Api(server.url, server.key)).catch(() => undefined);
   await contact(folder, 'stop');
   await server.gone();
-  print(`Stopped the server at ${server.url}.${waiting ? ` Left waiting for \`braid serve\`: ${waiting}.` : ''}`);
+  printResult(options, { stopped: server.url, waiting }, () => [
+    `Stopped the server at ${server.url}.${waiting ? ` Left waiting for \`braid serve\`: ${waiting}.` : ''}`,
+  ]);
 }
 
 export function addServerCommands(program: Command): void {

@@ -40,6 +40,7 @@ test.concurrent(
     ]);
     expect((await project.braid(['stop'])).stdout).toContain('Stopped');
     expect((await server.ended).code).toBe(0);
+    expect(await project.json(['stop'])).toEqual({ stopped: null });
   },
 );
 
