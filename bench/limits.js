@@ -5,7 +5,7 @@ import { peakMemoryMb } from '../test/support/role.js';
 import { limitCases, requestFor, startBystander, startByteServer, tryLimit } from '../test/production/limit-cases.js';
 
 const HEAP_MB = 2048;
-const CAP_SECONDS = { under: 280, over: 30 };
+const CAP_SECONDS = { under: 600, over: 30 };
 const [only = '', onlyMode, onlySide] = process.argv.slice(2);
 
 const server = await startByteServer();

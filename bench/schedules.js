@@ -1,12 +1,12 @@
 // With many schedules on the server: how long a page of 500 takes, and how soon after its time an execution starts.
 // Usage: npm run build && node bench/schedules.js [SCHEDULES]
-import { mkdtemp, rm } from 'node:fs/promises';
-import { cpus, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startTemporal } from '../dist/cli/embedded/temporal.js';
 import { Braid, defineNode, z } from '../dist/src/index.js';
 import { startWorker } from '../dist/workers/worker.js';
+import { figure, median } from './harness/figures.js';
+import { inParallel, onExit, scratchFolder, staged } from './harness/stage.js';
 
 const SCHEDULES = Number(process.argv[2] ?? 5000);
 const CREATED_AT_ONCE = 10;
@@ -14,9 +14,7 @@ const SAMPLES = 20;
 const ZONES = ['America/New_York', 'Europe/Berlin', 'Asia/Kolkata', 'Australia/Lord_Howe', 'UTC'];
 
 function report(what, samples) {
-  const sorted = samples.toSorted((a, b) => a - b);
-  const [first, median, worst] = [samples[0], sorted[sorted.length >> 1], sorted.at(-1)].map(Math.round);
-  console.log(`${what}: first ${first} ms, median ${median} ms, worst ${worst} ms (load ${loadavg()[0].toFixed(1)})`);
+  console.log(`${what}: median ${figure(median(samples))} ms, worst ${figure(Math.max(...samples))} ms`);
 }
 
 const lateness = [];
@@ -31,29 +29,22 @@ const mark = defineNode({
 async function createAll(braid) {
   // Weekly, three days from now, so that none fires while the benchmark runs.
   const weekday = (new Date().getUTCDay() + 3) % 7;
-  let next = 0;
-  const lane = async () => {
-    for (let n = next++; n < SCHEDULES; n = next++) {
-      const run_at = `${n % 60} ${Math.floor(n / 60) % 24} * * ${weekday}`;
-      await braid.schedules.create({
-        workflow_id: 'mark',
-        run_at,
-        timezone: ZONES[n % ZONES.length],
-        label: `Job ${n}`,
-        params: { n },
-      });
-    }
-  };
   const startedAt = performance.now();
-  await Promise.all(Array.from({ length: CREATED_AT_ONCE }, lane));
+  await inParallel(SCHEDULES, CREATED_AT_ONCE, (n) =>
+    braid.schedules.create({
+      workflow_id: 'mark',
+      run_at: `${n % 60} ${Math.floor(n / 60) % 24} * * ${weekday}`,
+      timezone: ZONES[n % ZONES.length],
+      label: `Job ${n}`,
+      params: { n },
+    }),
+  );
   const { client } = braid.core.temporal;
   while ((await client.workflow.count('WorkflowType="braidScheduleSync" and ExecutionStatus="Running"')).count > 0)
     await sleep(200);
   const seconds = (performance.now() - startedAt) / 1000;
   const { count } = await client.workflowService.countSchedules({ namespace: 'default' });
-  console.log(
-    `${SCHEDULES} created in ${seconds.toFixed(0)} s; Temporal has ${String(count)} (load ${loadavg()[0].toFixed(1)})`,
-  );
+  console.log(`${SCHEDULES} created in ${seconds.toFixed(0)} s; Temporal has ${String(count)}`);
 }
 
 async function timeLists(braid) {
@@ -75,16 +66,18 @@ async function timeStarts(braid) {
   report('from its time until its first task runs', lateness);
 }
 
-const dataDir = await mkdtemp(join(tmpdir(), 'braid-bench-'));
-const temporal = await startTemporal({ dataDir, port: 0, ui: false });
-const braid = await Braid.connect({
-  database: join(dataDir, 'braid.db'),
-  temporal: { address: temporal.address },
-  nodes: [mark],
-});
-const worker = await startWorker(braid);
-try {
-  console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}`);
+await staged(async () => {
+  const dataDir = await scratchFolder();
+  const temporal = await startTemporal({ dataDir, port: 0, ui: false });
+  onExit(temporal.stop);
+  const braid = await Braid.connect({
+    database: join(dataDir, 'braid.db'),
+    temporal: { address: temporal.address },
+    nodes: [mark],
+  });
+  onExit(() => braid.close());
+  const worker = await startWorker(braid);
+  onExit(worker.stop);
   await braid.workflows.register({
     name: 'mark',
     tasks: { mark: { uses: 'bench/mark', with: { due: '${{ run.scheduled_at }}' } } },
@@ -92,9 +85,4 @@ try {
   await createAll(braid);
   await timeLists(braid);
   await timeStarts(braid);
-} finally {
-  await worker.stop();
-  await braid.close();
-  await temporal.stop();
-  await rm(dataDir, { recursive: true });
-}
+});

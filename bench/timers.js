@@ -4,12 +4,14 @@ import { startByteServer } from '../test/production/limit-cases.js';
 import { startCluster } from '../test/support/cluster.js';
 import { query } from '../test/support/postgres.js';
 import { peakMemoryMb } from '../test/support/role.js';
+import { inParallel } from './harness/stage.js';
 import { Connection } from '@temporalio/client';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const TOTAL = Number(process.argv[2] ?? 10_000);
 const STAGES = 4;
 const SAMPLES = 100;
+const PARKED_AT_ONCE = 20;
 
 const server = await startByteServer();
 const cluster = await startCluster();
@@ -44,14 +46,6 @@ async function parkOne() {
   }
 }
 
-async function park(count) {
-  let left = count;
-  const lane = async () => {
-    while (left-- > 0) await parkOne();
-  };
-  await Promise.all(Array.from({ length: 20 }, lane));
-}
-
 try {
   const call = { uses: 'tools/http', with: { url: `${server.url}/a/1` } };
   const wait = { uses: 'utils/delay', with: { duration: '1d' } };
@@ -62,7 +56,7 @@ try {
   console.log("| waiting runs | worker's peak, MB | new run: median, ms | 95th percentile, ms |");
   for (let stage = 0; stage <= STAGES; stage++) {
     const endWatch = peakMemoryMb(cluster.workers[0]);
-    if (stage > 0) await park(TOTAL / STAGES);
+    if (stage > 0) await inParallel(TOTAL / STAGES, PARKED_AT_ONCE, parkOne);
     const times = await timeNewRuns();
     const [{ count }] = await query(cluster.postgres.url, "select count(*) from runs where status = 'running'");
     console.log(`| ${[count, endWatch(), ...times].join(' | ')} |`);
