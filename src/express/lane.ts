@@ -2,11 +2,13 @@ import type { Program } from '../definition/workflow.js';
 import type { LaneHost, LaneJob } from '../engine/host.js';
 import type { Claim, LaneOrder, LaneTurn } from '../engine/services.js';
 import type { Stop } from '../engine/stop.js';
-import { runLane, type LaneOptions } from '../nodes/batch/lane.js';
+import { runLane } from '../nodes/batch/lane.js';
 import { unlessStopped, type Attempt } from './attempt.js';
 import type { runExpress } from './run.js';
 
-interface ExpressLaneOptions extends Pick<LaneOptions, 'mustMove'> {
+interface ExpressLaneOptions {
+  /** Asked between items. When it says yes the attempt is abandoned, and the next one goes on with the lane. */
+  mustMove?: () => boolean;
   /** Passed in, since an item may run a batch of its own. */
   runItem: typeof runExpress;
 }
@@ -25,9 +27,9 @@ export function runExpressLane(
   let resumed = false;
 
   const advanceLane = async (turn: LaneTurn): Promise<LaneOrder> => {
-    const order =
-      (await attempt.patiently(() => store.batches.advance({ ...turn, lease: attempt.lease }))) ??
-      (await attempt.abandon());
+    const pauses = turn.wantsMore && mustMove?.();
+    const order = await attempt.patiently(() => store.batches.advance({ ...turn, pauses, lease: attempt.lease }));
+    if (!order || (pauses && !order.claim)) return attempt.abandon();
     claim = order.claim;
     resumed = isFirstOrder && (claim?.isRepeat ?? false);
     isFirstOrder = false;
@@ -41,5 +43,5 @@ export function runExpressLane(
       runItem(attempt, start, { startedAt: claim?.claimedAt ?? Date.now(), resumed, inline: true }, interrupt),
     detach: (start) => attempt.patiently(() => launch(start)),
   };
-  return runLane(host, job, program, stop, { mustMove });
+  return runLane(host, job, program, stop);
 }

@@ -5,6 +5,11 @@ import { admit, countResult, countsOf, type Lane, type Progress } from './batch-
 import { chunksOf, type Db } from './database.js';
 import type { BatchItemRow, BatchResultRow } from './tables.js';
 
+export interface PausingTurn extends LaneTurn {
+  /** The lane takes no item now, but keeps its place for another worker. */
+  pauses?: boolean;
+}
+
 export async function saveResults(trx: Db, batch: string, progress: Progress, results: ItemResult[]): Promise<void> {
   const rows = results.map(({ index, succeeded, incomplete, outputs }): BatchResultRow => ({
     batch,
@@ -37,7 +42,7 @@ export async function advanceLanes(
   trx: Db,
   batch: string,
   progress: Progress,
-  turns: LaneTurn[],
+  turns: PausingTurn[],
 ): Promise<LaneOrder[]> {
   const now = Date.now();
   const results = turns.flatMap(({ lane, finished }) =>
@@ -48,10 +53,10 @@ export async function advanceLanes(
   const items = trx.selectFrom('batch_items').selectAll().where('batch', '=', batch);
   const waits = new Map<number, number | undefined>();
   const rows = new Map<number, BatchItemRow>();
-  for (const { lane, wantsMore } of turns) {
+  for (const { lane, wantsMore, pauses } of turns) {
     const position = progress.lanes[lane]?.position;
     if (position !== undefined) rows.set(lane, await items.where('position', '=', position).executeTakeFirstOrThrow());
-    else if (!waits.has(lane)) waits.set(lane, admit(progress, lane, wantsMore, now));
+    else if (!pauses && !waits.has(lane)) waits.set(lane, admit(progress, lane, wantsMore, now));
   }
 
   const claiming = [...waits.keys()].filter((lane) => waits.get(lane) === 0);

@@ -4,7 +4,7 @@ import type { BatchSpec } from '../engine/services.js';
 import { sql } from 'kysely';
 import type { Progress } from './batch-progress.js';
 import { chunksOf, type Db } from './database.js';
-import type { BatchItemRow } from './tables.js';
+import type { BatchItemRow, BatchRow } from './tables.js';
 
 /** In the items' order, so that saving a group of runs touches one page of the index and not one each. */
 export function originOf({ batch, position, origin }: Pick<BatchItemRow, 'batch' | 'position' | 'origin'>): string {
@@ -83,17 +83,14 @@ async function resultBytesOf(trx: Db, batch: string): Promise<number> {
   return Number(bytes);
 }
 
-/** Saves a batch and its items, unless it is already there. */
-export async function openBatch(trx: Db, spec: BatchSpec, items: Json[]): Promise<void> {
+/** Saves a batch and its items. `generations` are the batches of the same origin, newest first. */
+export async function openBatch(
+  trx: Db,
+  spec: BatchSpec,
+  items: Json[],
+  generations: Pick<BatchRow, 'id' | 'generation' | 'target' | 'undone'>[],
+): Promise<void> {
   const { id, origin, undone, target } = spec;
-  const generations = await trx
-    .selectFrom('batches')
-    .select(['id', 'generation', 'target', 'undone'])
-    .where('origin', '=', origin)
-    .orderBy('generation', 'desc')
-    .execute();
-  if (generations.some((batch) => batch.id === id)) return;
-
   const rows = items.map((item, position): BatchItemRow => ({
     batch: id,
     position,

@@ -8,6 +8,8 @@ const TURN_KEEPS_MS = 1500;
 
 export interface Lane {
   crew: number;
+  /** Until it first asks: the full crew that gave it up. */
+  from?: number;
   position?: number;
   /** When its item was claimed. With no item, when it may claim one, or 0 if it has not asked yet. */
   at: number;
@@ -46,6 +48,11 @@ export function countsOf({ total, succeeded, failed, unclaimed }: Progress): Bat
 
 export function claimable({ unclaimed, failed, failureLimit = Infinity }: Progress): number {
   return failed < failureLimit ? unclaimed : 0;
+}
+
+/** No more items start. */
+export function halt(progress: Progress): void {
+  progress.failureLimit = 0;
 }
 
 /** Returns false for a result that is already counted. */

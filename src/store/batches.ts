@@ -3,9 +3,9 @@ import { LIMITS } from '../definition/limits.js';
 import type { BatchCounts } from '../engine/run.js';
 import type { BatchSpec, BatchSummary, ItemResult, LaneOrder, LaneTurn } from '../engine/services.js';
 import { lanesOf, musterCrews, musterLanes, type Muster } from './batch-crews.js';
-import { advanceLanes, saveResults } from './batch-lanes.js';
+import { advanceLanes, saveResults, type PausingTurn } from './batch-lanes.js';
 import { openBatch } from './batch-opening.js';
-import { countResult, countsOf, type Progress } from './batch-progress.js';
+import { countResult, countsOf, halt, type Progress } from './batch-progress.js';
 import { readResults, type ResultFilter, type StoredResult } from './batch-results.js';
 import type { Database, Db } from './database.js';
 import type { GroupCommit } from './group-commit.js';
@@ -22,7 +22,7 @@ export interface BatchHead {
   counts: BatchCounts;
 }
 
-type LeasedTurn = LaneTurn & { lease?: Lease };
+type LeasedTurn = PausingTurn & { lease?: Lease };
 
 function failedResult(index: number, outputs: JsonObject): ItemResult {
   return { index, succeeded: false, incomplete: false, retryable: false, outputs };
@@ -40,17 +40,19 @@ export class BatchStore {
     this.advance = commits.writer((trx, turns: LeasedTurn[]) => this.advanceAll(trx, turns));
   }
 
+  /** Does nothing for a batch that is already there. */
   open(spec: BatchSpec, items: Json[]): Promise<void> {
     return this.database.db.transaction().execute(async (trx) => {
-      // The lanes of a terminated run work on until word reaches them. They must take no item from its retry.
-      const others = trx
+      const earlier = await trx
         .selectFrom('batches')
-        .select('id')
+        .select(['id', 'generation', 'target', 'undone', 'closed'])
         .where('origin', '=', spec.origin)
-        .where('id', '!=', spec.id);
-      for (const { id } of await others.where('closed', '=', 0).execute())
-        await this.change(trx, id, (progress) => (progress.failureLimit = 0));
-      await openBatch(trx, spec, items);
+        .orderBy('generation', 'desc')
+        .execute();
+      if (earlier.some(({ id }) => id === spec.id)) return;
+      // The lanes of a terminated run work on until word reaches them. They must take no item from its retry.
+      for (const { id, closed } of earlier) if (!closed) await this.change(trx, id, halt);
+      await openBatch(trx, spec, items, earlier);
     });
   }
 

@@ -1,6 +1,6 @@
 import {
   CancellationScope,
-  executeChild,
+  getExternalWorkflowHandle,
   isCancellation,
   scheduleActivity,
   scheduleLocalActivity,
@@ -9,6 +9,7 @@ import {
   startChild,
   workflowInfo,
   type ActivityOptions,
+  type ChildWorkflowOptions,
   type LocalActivityOptions,
 } from '@temporalio/workflow';
 import { messageOf } from '../definition/errors.js';
@@ -130,12 +131,29 @@ export class TemporalHost implements Host, History {
     }
   }
 
+  /** Rejects as Temporal does. */
+  private awaitChild<Result>(
+    type: string,
+    options: ChildWorkflowOptions & { args: unknown[] },
+    stop: Stop,
+  ): Promise<Result> {
+    return this.commands.send('child', stop, async () => {
+      const child = await startChild(type, { ...options, ...AWAITED_CHILD });
+      // On a busy server a cancellation can overtake the start. It then finds no workflow, and Temporal drops it.
+      if (stop.reason) {
+        const cancel = (): Promise<void> => getExternalWorkflowHandle(child.workflowId).cancel();
+        this.commands.send('signal', undefined, cancel).catch(() => undefined);
+      }
+      return child.result() as Promise<Result>;
+    });
+  }
+
   async child(start: RunStart, stop: Stop): Promise<RunRecord> {
     const { id } = start.request;
     const { type, options } = launchOf(start);
     if (stop.reason) return emptyRecord(id, this.now(), CANCELLED.error);
     try {
-      return await this.commands.send('child', stop, () => executeChild(type, { ...options, ...AWAITED_CHILD }));
+      return await this.awaitChild(type, options, stop);
     } catch (error) {
       // Temporal carries no details out of a run that was cancelled or terminated.
       const record = detailsOf<RunRecord>(error) ?? (await this.services.recoverRecord(id));
@@ -170,14 +188,9 @@ export class TemporalHost implements Host, History {
   }
 
   async handOver(job: TaskJob, program: Program, stop: Stop): Promise<TaskJobResult> {
-    const options = {
-      workflowId: job.id,
-      args: [job, program],
-      staticSummary: plainSummary(job.task.id),
-      ...AWAITED_CHILD,
-    };
+    const options = { workflowId: job.id, args: [job, program], staticSummary: plainSummary(job.task.id) };
     try {
-      return await this.commands.send('child', stop, () => executeChild('braidTask', options));
+      return await this.awaitChild('braidTask', options, stop);
     } catch (error) {
       // Once it has begun, a cancelled task returns its state.
       return isCancellation(error) ? { state: job.state, outcome: ABORTED } : { outcome: { error: TERMINATED } };
@@ -189,9 +202,8 @@ export class TemporalHost implements Host, History {
       workflowId: crewId(job.batch, job.crew),
       args: [job, program],
       staticSummary: plainSummary(`${job.step}: some lanes of the batch`),
-      ...AWAITED_CHILD,
     };
-    await this.commands.send('child', stop, () => executeChild('braidCrew', options)).catch(() => undefined);
+    await this.awaitChild('braidCrew', options, stop).catch(() => undefined);
   }
 
   expressLane(job: LaneJob, program: Program, stop: Stop): Promise<void> {

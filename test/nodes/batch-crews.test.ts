@@ -1,8 +1,13 @@
-// Batches of more than 250 children, whose lanes run in workflows of their own.
+// How a batch's lanes move between workflows and workers.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, test } from 'vitest';
 import { crewId } from '../../src/engine/ids.js';
+import { Stop } from '../../src/engine/stop.js';
+import { runLane } from '../../src/nodes/batch/lane.js';
+import { servicesOver } from '../../workers/services.js';
+import { batchOf } from '../store/rows.js';
 import { useBraid } from '../support/braid.js';
-import { batch, gate, range, x } from '../support/flows.js';
+import { batch, delay, gate, post, range, x } from '../support/flows.js';
 
 const t = useBraid();
 
@@ -73,6 +78,16 @@ describe.concurrent('a large batch', () => {
     expect([calledBy(server), server.mostInFlight]).toEqual([range(40), 35]);
   });
 
+  test('is cancelled whole, with a crew that is full, one that is busy and one that is idle', async ({ expect }) => {
+    const { server } = await heldServer();
+    const run = await startSparse(server, 4400, [0, 4200], 2);
+    await expect.poll(() => server.inFlight, { timeout: 100_000 }).toBe(2);
+    expect((await t.braid.runs.cancel(run.id, { waitSeconds: 100 })).status).toBe('cancelled');
+    for (const crew of range(3)) expect((await (await crewOf(run, crew)).describe()).status.name).toBe('COMPLETED');
+    expect((await t.braid.batches.results(run.id, 'each', { status: 'skipped' })).total).toBe(199);
+    await expect.poll(() => server.inFlight).toBe(0);
+  });
+
   test.for(['terminate', 'cancel'])('goes on when someone uses %s on a crew', async (action, { expect }) => {
     const { server, open } = await heldServer();
     const run = await startSparse(server, 260, range(6), 3);
@@ -84,4 +99,38 @@ describe.concurrent('a large batch', () => {
     const { items } = await t.braid.batches.results(run.id, 'each', { limit: 6 });
     expect(items.map(({ status }) => status)).toEqual([...Array(3).fill('cancelled'), ...Array(3).fill('completed')]);
   });
+});
+
+test('express lanes go on in the same activities when their worker is replaced', async ({ expect }) => {
+  const server = await t.serve(() => sleep(20));
+  const workflow_path = await t.write({ express: true, tasks: { call: post(server, '/', { n: x('inputs.value') }) } });
+  const run = await t.start({ tasks: { each: batch({ workflow_path, items: range(300), max_concurrency: 2 }) } });
+  await expect.poll(() => server.requests.length, { interval: 5 }).toBeGreaterThan(4);
+  await t.restartWorker();
+  expect((await t.ended(run)).status).toBe('completed');
+  expect(calledBy(server)).toEqual(range(300));
+  const { events } = await handleOf(run.id).fetchHistory();
+  const attempts = events.flatMap((event) => event.activityTaskStartedEventAttributes?.attempt ?? []);
+  expect(attempts.map((attempt) => attempt > 1)).toEqual([true, true]);
+});
+
+test('a cancellation reaches the children that are still starting', async ({ expect }) => {
+  const workflow_path = await t.write({ tasks: { wait: delay('1d') } });
+  const run = await t.start({ tasks: { each: batch({ workflow_path, items: range(400), max_concurrency: 400 }) } });
+  await expect
+    .poll(async () => (await t.braid.core.store.batches.countsOfRun(run.id)).each?.running, { interval: 5 })
+    .toBeGreaterThan(200);
+  expect((await t.braid.runs.cancel(run.id, { waitSeconds: 100 })).status).toBe('cancelled');
+});
+
+test('a lane that must move first uses the start that it has waited for', async ({ expect }) => {
+  const services = servicesOver(t.braid.core);
+  await services.openBatch(batchOf('paced.each', { concurrency: 1, ratePerSecond: 2 }), range(100));
+  const [lane] = (await services.musterLanes('paced.each', 0, false)).members;
+  let doneBeforeWait;
+  const done = async () => (await services.batchCounts('paced')).each.failed;
+  const wait = async (ms) => ((doneBeforeWait ??= await done()), sleep(ms, true));
+  const job = { batch: 'paced.each', lane, step: 'each', shared: {} };
+  await runLane({ services, sleep: wait }, job, {}, new Stop(), { mustMove: () => doneBeforeWait !== undefined });
+  expect(await done()).toBe(doneBeforeWait + 1);
 });

@@ -155,6 +155,33 @@ inBothStores(({ open, openShared }) => {
     });
   });
 
+  test('a crew that crashed while it gave a lane away names the same heir, even if it is no longer full', async () => {
+    const { batches } = await open();
+    await batches.open(batchOf('a.each', { concurrency: 1 }), range(3));
+    const [lane] = (await batches.musterLanes('a.each', 0, false)).members;
+    await batches.advance({ batch: 'a.each', lane, wantsMore: false });
+    for (const isFull of [true, false])
+      expect(await batches.musterLanes('a.each', 0, isFull)).toMatchObject({ members: [], toWake: [1] });
+  });
+
+  test('once its task is stopped, a batch gives out no item and wakes its idle crews', async () => {
+    const { batches } = await open();
+    await batches.open(batchOf('a.each', { concurrency: 1 }), range(3));
+    const [lane] = (await batches.musterLanes('a.each', 0, false)).members;
+    await batches.advance({ batch: 'a.each', lane, wantsMore: true });
+    expect(await batches.musterLanes('a.each', 1, false)).toMatchObject({ members: [], isOver: false });
+    expect((await batches.musterCrews('a.each', [], false, LOST)).toWake).toEqual([1]);
+    expect(
+      (await batches.advance({ batch: 'a.each', lane, finished: resultOf(0), wantsMore: true })).claim,
+    ).toBeUndefined();
+  });
+
+  test("a late repeat of a batch's opening does not stop its retry", async () => {
+    const { batches } = await open();
+    for (const id of ['a.each', 'b.each', 'a.each']) await batches.open(batchOf(id, { origin: 'a.each' }), [1]);
+    expect(await runBatch(batches, 'b.each', [1])).toHaveLength(1);
+  });
+
   test("a retry's batch takes over the items that succeeded, wherever they are in its list", async () => {
     const { batches } = await open();
     const [, bad] = await runBatch(batches, 'a.each', ['good', 'bad'], ['bad']);

@@ -25,8 +25,9 @@ export async function runCrew(
   let isDone = false;
   await supervise(host, job.batch, stop, {
     async roster() {
-      if (stop.reason) return { members: [], isOver: true };
-      const isFull = options.mustMove?.() ?? false;
+      // A crew that is stopped passes its lanes on, unless it is the batch's only one.
+      if (stop.reason && !options.mustMove) return { members: [], isOver: true };
+      const isFull = stop.reason !== undefined || (options.mustMove?.() ?? false);
       const { members, isOver, counts } = await host.services.musterLanes(job.batch, crew, isFull);
       options.onCounts?.(counts);
       isDone = isOver;

@@ -71,13 +71,18 @@ export async function runLane(
   stop: Stop,
   options: LaneOptions = {},
 ): Promise<void> {
-  for (let finished: ItemResult | undefined; ;) {
-    const turn = { batch: job.batch, lane: job.lane, finished, wantsMore: !stop.reason && !options.mustMove?.() };
-    const { claim, waitMs, counts } = await host.services.advanceLane(turn);
+  for (let finished: ItemResult | undefined, hasWaited = false; ;) {
+    // A start that the lane has waited for would be lost with it.
+    const wantsMore = !stop.reason && (hasWaited || !options.mustMove?.());
+    const { claim, waitMs, counts } = await host.services.advanceLane({
+      batch: job.batch,
+      lane: job.lane,
+      finished,
+      wantsMore,
+    });
     options.onCounts?.(counts);
-    finished = undefined;
-    if (claim) finished = await runItem(host, job, program, claim, stop);
-    else if (waitMs !== undefined) await host.sleep(waitMs, stop, `${job.step}: rate_per_second`);
-    else return;
+    finished = claim && (await runItem(host, job, program, claim, stop));
+    if (!claim && waitMs === undefined) return;
+    hasWaited = waitMs !== undefined && (await host.sleep(waitMs, stop, `${job.step}: rate_per_second`));
   }
 }
