@@ -47,13 +47,13 @@ await staged(async () => {
 
   const rows = [];
   for (const items of sizes.map(Number)) {
-    const peakMib = watchMemory(braid.pid);
+    const endWatches = [braid.pid, temporal.pid].map(watchMemory);
     let run;
     const ms = await target.time(items * steps, async () => (run = await braid[mode].batch(items)));
-    rows.push(
-      [items, ms / 1000, ms / items, peakMib(), await longestHistory(new Client({ connection }), run.id)].map(figure),
-    );
+    const peaks = endWatches.map((end) => end());
+    const history = await longestHistory(new Client({ connection }), run.id);
+    rows.push([items, ms / 1000, ms / items, ...peaks, history].map(figure));
     console.error(rows.at(-1).join('  '));
   }
-  printTable([`${mode} items`, 'seconds', 'ms an item', 'peak MiB (API and worker)', 'longest history'], rows);
+  printTable([`${mode} items`, 'seconds', 'ms an item', 'Braid, MiB', 'Temporal, MiB', 'longest history'], rows);
 });
