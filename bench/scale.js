@@ -6,7 +6,7 @@ import { parseArgs, promisify } from 'node:util';
 import { startTemporal } from '../dist/cli/embedded/temporal.js';
 import { startBraid } from './harness/braid.js';
 import { figure, printTable } from './harness/figures.js';
-import { onExit, scratchFolder, staged, startTarget } from './harness/stage.js';
+import { onExit, scratchFolder, staged, startTarget, timed } from './harness/stage.js';
 import { ITEM_STEPS } from './peers/work.js';
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { steps: { type: 'string' } } });
@@ -23,6 +23,16 @@ function watchMemory(pid) {
   };
   const timer = setInterval(() => void sample(), 250);
   return () => (clearInterval(timer), peakKib / 1024);
+}
+
+/** Runs a one-second delay every few seconds, and gives the longest that one took. */
+function watchTimers(braid) {
+  const definition = { tasks: { wait: { uses: 'utils/delay', with: { duration: '1s' } } } };
+  const times = [];
+  const sample = () => times.push(timed(() => braid.call('POST', '/runs', { definition, wait_seconds: 3600 })));
+  const timer = setInterval(sample, 5000);
+  sample();
+  return async () => (clearInterval(timer), Math.max(...(await Promise.all(times))) / 1000);
 }
 
 /** Of the run and its crews. An item's own history does not depend on the batch. */
@@ -47,13 +57,16 @@ await staged(async () => {
 
   const rows = [];
   for (const items of sizes.map(Number)) {
-    const endWatches = [braid.pid, temporal.pid].map(watchMemory);
+    const endWatches = [watchMemory(braid.pid), watchMemory(temporal.pid), watchTimers(braid)];
     let run;
     const ms = await target.time(items * steps, async () => (run = await braid[mode].batch(items)));
-    const peaks = endWatches.map((end) => end());
+    const peaks = await Promise.all(endWatches.map((end) => end()));
     const history = await longestHistory(new Client({ connection }), run.id);
     rows.push([items, ms / 1000, ms / items, ...peaks, history].map(figure));
     console.error(rows.at(-1).join('  '));
   }
-  printTable([`${mode} items`, 'seconds', 'ms an item', 'Braid, MiB', 'Temporal, MiB', 'longest history'], rows);
+  printTable(
+    [`${mode} items`, 'seconds', 'ms an item', 'Braid, MiB', 'Temporal, MiB', 'a 1 s delay, s', 'longest history'],
+    rows,
+  );
 });

@@ -14,9 +14,12 @@ const DYNAMIC_CONFIG = {
   // A queue copies all its finished tasks whenever a new one comes, until it drops them: by default after 30 seconds.
   'history.transferProcessorUpdateAckInterval': '1s',
   'history.visibilityProcessorUpdateAckInterval': '1s',
-  'history.timerProcessorUpdateAckInterval': '5s',
+  'history.timerProcessorUpdateAckInterval': '1s',
   // The stock value, an allowance for clocks that differ between hosts, makes every timer last a second at least.
   'history.timerProcessorMaxTimeShift': '10ms',
+  // Timers are then read many times a second, which the server takes for being stuck. Its cure splits the queue into
+  // ever more pieces, until under a long batch every timer is minutes late.
+  'history.queueReaderStuckCriticalAttempts': 0,
 
   'system.enableActivityEagerExecution': true,
   'system.enableEagerWorkflowStart': true,
