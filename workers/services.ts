@@ -11,6 +11,10 @@ export function servicesOver({ store, temporal, records, catalog, log, options }
     (await Promise.all(crews.map((crew) => temporal.wake(crewId(batch, crew), batch)))).every(Boolean);
 
   return {
+    async openPredecessor(request) {
+      const earlier = await store.runs.earlierThan(request);
+      return earlier && (await records.settled(earlier)).status === 'running' ? earlier.id : null;
+    },
     openRun: (request, program) => records.open({ request, program }),
     async closeRun(id, record) {
       const workflow = await store.runs.close(id, record);

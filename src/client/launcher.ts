@@ -100,7 +100,8 @@ export class Launcher {
     // Whoever is given the id must find the run. It is under way, so the store gets a moment before the caller is failed.
     for (let tries = 1; ; tries++) {
       try {
-        return await store.runs.open({ ...start, startedAt, earlier });
+        await store.runs.open({ ...start, startedAt, earlier });
+        return;
       } catch (error) {
         if (tries === LISTING_TRIES) throw error;
         await sleep(LISTING_PAUSE_MS);

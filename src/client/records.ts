@@ -1,6 +1,7 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { BraidError } from '../definition/errors.js';
 import { rootOf } from '../definition/pins.js';
+import { carryOver } from '../engine/predecessor.js';
 import { emptyRecord, TERMINATED, type RunRecord, type RunStart } from '../engine/run.js';
 import { replayExpress } from '../express/run.js';
 import type { RunHead } from '../store/runs.js';
@@ -18,6 +19,10 @@ type Detail = 'whole' | 'without values';
 
 export function runNotFound(id: string): BraidError {
   return new BraidError('RUN_NOT_FOUND', `There is no run "${id}".`, { kind: 'not_found' });
+}
+
+function lostRecord(id: string): RunRecord {
+  return { ...emptyRecord(id, Date.now(), TERMINATED), lost: true };
 }
 
 function asTerminated(record: RunRecord): RunRecord {
@@ -109,18 +114,33 @@ export class Records {
       const neverBegan =
         grpcCodeOf(error) === FAILED_PRECONDITION && /before.*started/i.test(String((error as Error).cause));
       if (head.status === 'running' || !(isGone || neverBegan)) return undefined;
-      return { ...emptyRecord(id, startedAt, TERMINATED), lost: isGone || head.generation > 0 };
+      return { ...emptyRecord(id, startedAt, TERMINATED), lost: isGone };
     }
   }
 
   private async ended(head: RunHead, deadlineMs: number): Promise<RunRecord | undefined> {
     const saved = await this.store.runs.record(head.id);
     if (saved) return saved;
+    await this.sealJournals(head);
     const replayed = await this.replayed(head, 'whole', deadlineMs);
     if (!replayed) return undefined;
+    // A retry that was terminated before it had read its predecessor's record must pass that on all the same.
+    if (head.generation > 0 && replayed.first.id === head.id) {
+      const before = await this.store.runs.latest(head.origin, head.generation);
+      const earlier = before ? await this.ended(before, deadlineMs) : lostRecord(head.id);
+      if (!earlier) return undefined;
+      carryOver(replayed, earlier);
+    }
     const durationMs = Math.max(0, (head.completed_at ?? 0) - replayed.startedAt);
     await this.store.runs.close(head.id, { ...asTerminated(replayed), durationMs });
     return (await this.store.runs.record(head.id)) ?? undefined;
+  }
+
+  /** Express work goes on for a moment after its workflow is terminated, and what it did then would be in no record. */
+  private async sealJournals(head: RunHead): Promise<void> {
+    if (!head.inline) return this.store.journal.seal(head.id);
+    const parent = await this.store.runs.head(head.parent_id ?? '');
+    if (parent && (await this.settled(parent)).status !== 'running') await this.sealJournals(parent);
   }
 
   /** For workers. Rejects until the run has ended and its record is known, so that the caller tries again. */
@@ -136,11 +156,10 @@ export class Records {
     const { id, continues, parentId } = start.request;
     const earlier = await this.store.runs.earlierThan(start.request);
     const record = earlier ? await this.recover(earlier) : null;
-    await this.store.runs.open({ ...start, startedAt: Date.now(), inline, earlier });
+    const isListed = await this.store.runs.open({ ...start, startedAt: Date.now(), inline, earlier });
     // Retention may have taken the earlier run since this retry was asked for. Starting afresh would repeat its calls.
     const isRetry = continues && parentId === undefined;
-    if (isRetry && (!earlier || (await this.store.retention.hasExpired(earlier.id))))
-      return { ...emptyRecord(id, Date.now(), TERMINATED), lost: true };
-    return record;
+    const isLost = isRetry && (!earlier || (await this.store.retention.hasExpired(earlier.id)));
+    return isLost || !isListed ? lostRecord(id) : record;
   }
 }

@@ -36,3 +36,7 @@ function withSortedKeys(_key: string, value: unknown): unknown {
 export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, withSortedKeys);
 }
+
+export function omit(object: JsonObject, keys: readonly string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
+}

@@ -6,10 +6,11 @@ import { rootOf } from '../definition/pins.js';
 import type { Task } from '../definition/workflow.js';
 import type { Host } from './host.js';
 import { Phase } from './phase.js';
+import { awaitPredecessor, carryOver } from './predecessor.js';
 import { RunState, type InlineNodes } from './run-state.js';
 import type { RunRecord, RunStart, RunStatus, TaskState } from './run.js';
-import { Stop } from './stop.js';
-import { withTimeout } from './timeout.js';
+import { Stop, type StopReason } from './stop.js';
+import { withTimeout, type Limit } from './timeout.js';
 import { undoAll } from './undo.js';
 
 /** Codes of outcomes that are also data, which a workflow may well want to carry on from. */
@@ -27,7 +28,7 @@ export function newRecord({ request, program }: RunStart, now: number): RunRecor
   };
 }
 
-/** Runs a workflow to its end. `record` is kept current throughout, and is in the store before this resolves. */
+/** Runs a workflow to its end. `record` is kept current, and a listed run's is in the store before this resolves. */
 export async function interpret(
   host: Host,
   nodes: InlineNodes,
@@ -36,39 +37,49 @@ export async function interpret(
   stop: Stop,
 ): Promise<void> {
   const run = new RunState(host, nodes, start, record);
+  if (!(await awaitTurn(run, stop))) return;
   const earlier = await host.services.openRun(start.request, start.program);
   try {
-    if (earlier) continueFrom(record, earlier);
+    if (earlier) carryOver(record, earlier);
+    if (record.lost)
+      throw new BraidError(
+        'RETRY_IMPOSSIBLE',
+        'What the earlier run did is not known, so a retry could repeat its calls.',
+      );
     run.hold(run.measure(start.request.input, "The run's input"));
     run.inputs = bindInput(run.workflow, start.request.input);
     await runPhases(run, stop);
   } catch (error) {
-    end(run, 'failed', toErrorInfo(error));
-    for (const state of Object.values(record.tasks)) if (state.status === 'pending') state.status = 'cancelled';
+    endUnstarted(run, 'failed', toErrorInfo(error));
   }
   record.durationMs = host.now() - record.startedAt;
   await host.services.closeRun(start.request.id, record);
 }
 
-function continueFrom(record: RunRecord, earlier: RunRecord): void {
-  if (earlier.lost) {
-    record.lost = true;
-    throw new BraidError(
-      'RETRY_IMPOSSIBLE',
-      'What the earlier run did is not known, so a retry could repeat its calls.',
-    );
-  }
-  record.first = earlier.first;
-  const started = Object.entries(earlier.tasks).filter(([, state]) => state.trace);
-  record.carried = { ...earlier.carried, ...Object.fromEntries(started) };
+function limitOf({ request, workflow }: RunState): Limit {
+  const { ms, source } = request.timeout ?? { ms: workflow.timeoutMs, source: "the workflow's timeout" };
+  return { ms, source, subject: 'The run' };
+}
+
+/** Resolves to false if the run was stopped first. It is then not listed, so the next retry continues the same run. */
+async function awaitTurn(run: RunState, outer: Stop): Promise<boolean> {
+  const { host, request, record } = run;
+  if (!request.continues || request.parentId === undefined) return true;
+  const [open, { reason }] = await withTimeout(host, limitOf(run), outer, (stop) =>
+    awaitPredecessor(host, request, stop),
+  );
+  if (open === undefined || !reason) return true;
+  const message = joinSentences(reason.error.message, `It was waiting for run ${open}, which it continues, to end.`);
+  endUnstarted(run, statusOf(reason), { ...reason.error, message });
+  record.durationMs = host.now() - record.startedAt;
+  return false;
 }
 
 async function runPhases(run: RunState, outer: Stop): Promise<void> {
   const { host, workflow, record } = run;
   const tasks = workflow.tasks.filter((task) => !task.cleanup);
-  const { ms, source } = run.request.timeout ?? { ms: workflow.timeoutMs, source: "the workflow's timeout" };
   const main = new Phase(run, tasks);
-  const [, stop] = await withTimeout(host, { ms, source, subject: 'The run' }, outer, (inner) => main.settleAll(inner));
+  const [, stop] = await withTimeout(host, limitOf(run), outer, (inner) => main.settleAll(inner));
 
   const failure = failureOf(run, main.failed);
   if (stop.reason) {
@@ -76,7 +87,7 @@ async function runPhases(run: RunState, outer: Stop): Promise<void> {
     const closed = await host.services.closedRecord(run.request.id);
     if (closed) return void Object.assign(record, closed);
     const error = { ...stop.reason.error, ...(failure && { cause: failure }) };
-    end(run, stop.reason.status === 'timeout' ? 'timeout' : 'cancelled', error);
+    end(run, statusOf(stop.reason), error);
   } else if (failure) {
     end(run, 'failed', failure);
     // A retry also repeats the failures that were tolerated.
@@ -135,6 +146,15 @@ function failureOf(run: RunState, [first]: Task[]): ErrorInfo | undefined {
 function end(run: RunState, status: RunStatus, error: ErrorInfo): void {
   const located = { ...error, run_id: run.request.id, workflow: run.workflow.name };
   Object.assign(run.record, { status, output: null, error: located });
+}
+
+function endUnstarted(run: RunState, status: RunStatus, error: ErrorInfo): void {
+  end(run, status, error);
+  for (const state of Object.values(run.record.tasks)) if (state.status === 'pending') state.status = 'cancelled';
+}
+
+function statusOf({ status }: StopReason): RunStatus {
+  return status === 'timeout' ? status : 'cancelled';
 }
 
 function mention(record: RunRecord, sentences: string[]): void {

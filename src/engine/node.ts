@@ -56,6 +56,8 @@ export interface ControlNode<
   continuesAlways?: boolean;
   /** The same for a changed input alone, as long as its work was neither finished nor undone. */
   continuesHalfDone?: boolean;
+  /** Ports that only shape its outputs. When no other has changed, it runs again under the same key. */
+  shapingInputs?: string[];
   /** The outputs that the task still gives when its input is refused. */
   outputOnRefusal?(message: string): JsonObject;
   run(input: z.output<Input>, context: NodeContext): Promise<Outcome>;

@@ -1,13 +1,21 @@
 // The rules of `retry`: what a task takes over from the run that this one continues.
-import { canonicalJson } from '../definition/json.js';
+import { canonicalJson, omit } from '../definition/json.js';
 import type { Task } from '../definition/workflow.js';
 import { digest } from './ids.js';
 import type { Prepared, RunState } from './run-state.js';
 import type { TaskState, Trace } from './run.js';
 
-export function fingerprintOf(task: Task, { input, secrets }: Prepared): string {
-  const asked = Object.fromEntries(Object.entries(input).filter(([name]) => !task.tuningInputs?.includes(name)));
-  return digest(canonicalJson([task.uses, asked, secrets.map(canonicalJson).sort()]));
+export type Prints = Pick<Trace, 'fingerprint' | 'work'>;
+
+export function printsOf(run: RunState, task: Task, { input, secrets }: Prepared): Prints {
+  const node = run.nodes.get(task.uses);
+  if (node?.kind === 'pure') return { fingerprint: '' };
+  const shaping = node?.shapingInputs;
+  const asked = omit(input, [...(task.tuningInputs ?? []), ...(shaping ?? [])]);
+  const work = digest(canonicalJson([task.uses, asked, secrets.map(canonicalJson).sort()]));
+  return shaping
+    ? { work, fingerprint: digest(canonicalJson([work, shaping.map((name) => input[name] ?? null)])) }
+    : { fingerprint: work };
 }
 
 export function wasUndone(earlier: TaskState): boolean {
@@ -30,7 +38,7 @@ export function canReuse(earlier: TaskState, fingerprint: string): boolean {
 export function startingPoint(
   run: RunState,
   task: Task,
-  fingerprint: string,
+  prints: Prints,
   earlier: TaskState | undefined,
 ): Pick<TaskState, 'collected'> & { trace: Trace } {
   const node = run.nodes.get(task.uses);
@@ -39,19 +47,20 @@ export function startingPoint(
   const isFirst = !earlier && !task.cleanup && Object.hasOwn(run.record.tasks, task.id);
   const seed = isFirst ? run.request.origin : run.request.id;
   // A pure task needs no key, and hashing one would be most of its cost.
-  const trace: Trace = { fingerprint, key: node?.kind === 'pure' ? '' : digest(`${seed}\n${task.id}`) };
+  const trace: Trace = { ...prints, key: node?.kind === 'pure' ? '' : digest(`${seed}\n${task.id}`) };
   if (run.request.continues && isFirst) trace.continues = true;
   if (task.repeat) trace.loop = { index: 0, last: null };
   const fresh = { trace, collected: task.repeat?.collect && [] };
   const before = earlier?.trace;
   if (!earlier || !before) return fresh;
 
-  const isSame = before.fingerprint === fingerprint && !wasUndone(earlier);
+  const isSame = before.fingerprint === prints.fingerprint && !wasUndone(earlier);
+  const isSameWork = prints.work !== undefined && before.work === prints.work && !wasUndone(earlier);
   const isHalfDone = (earlier.status !== 'success' || earlier.incomplete) && !wasUndone(earlier);
   // Servers replay what they stored under a key, so only a call whose outcome is unknown may keep its own.
   const keepsKey =
     node?.kind === 'control'
-      ? isSame || node.continuesAlways || (node.continuesHalfDone && isHalfDone)
+      ? isSame || isSameWork || node.continuesAlways || (node.continuesHalfDone && isHalfDone)
       : isSame && before.uncertain;
   if (keepsKey) {
     const undone = (before.undone ?? 0) + (wasUndone(earlier) ? 1 : 0);

@@ -59,6 +59,8 @@ export type Turn = { status: TaskStatus; output: Json; error: ErrorInfo | null }
 export interface Trace {
   /** Of the node and its input. */
   fingerprint: string;
+  /** The same without the inputs that only shape the outputs, for a node that has some. */
+  work?: string;
   /** The seed of idempotency keys, and of the origins of child runs. */
   key: string;
   /** The key is an earlier run's. */
@@ -144,8 +146,9 @@ export function isIncomplete(record: RunRecord): boolean {
   return Object.values(record.tasks).some((state) => state.incomplete);
 }
 
-/** Some call of it may have taken effect, and was not undone. */
+/** Some call of it may have taken effect, and was not undone. A terminated run had no chance to undo any. */
 export function isInDoubt(record: RunRecord): boolean {
+  if (record.error?.code === TERMINATED.code) return true;
   return Object.values(record.tasks).some(({ trace, undo }) => trace?.uncertain && undo?.status !== 'success');
 }
 

@@ -14,6 +14,8 @@ export interface BatchSpec {
   undone: number;
   /** The batch's own `workflow_path`, or `""` when each item has one. */
   target: string;
+  /** Keys of an item that leave it the same piece of work. */
+  incidental: string[];
   concurrency: number;
   ratePerSecond?: number;
   failureLimit?: number;
@@ -97,6 +99,8 @@ export interface Wait {
 
 /** Short calls on the store. Each may be repeated after a crash, so each is idempotent. */
 export interface Services {
+  /** The id of the run that this one continues, while that is still open. */
+  openPredecessor(request: RunRequest): Promise<string | null>;
   /** Returns the record of the run that this one continues. */
   openRun(request: RunRequest, program: Program): Promise<RunRecord | null>;
   /** The first record to be saved stands. */
@@ -121,6 +125,7 @@ export interface Services {
 }
 
 const SERVICE_NAMES = [
+  'openPredecessor',
   'openRun',
   'closeRun',
   'closedRecord',

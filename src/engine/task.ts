@@ -3,7 +3,7 @@ import { LIMITS } from '../definition/limits.js';
 import type { Task } from '../definition/workflow.js';
 import { handOver } from './handover.js';
 import type { Outcome } from './host.js';
-import { canReuse, fingerprintOf, startingPoint } from './resume.js';
+import { canReuse, printsOf, startingPoint } from './resume.js';
 import type { RunState } from './run-state.js';
 import type { TaskState } from './run.js';
 import { Seat } from './slots.js';
@@ -47,14 +47,14 @@ async function start(
   state.startedAt = run.host.now();
   const isPure = run.nodes.get(task.uses)?.kind === 'pure';
   const first = run.prepare(task, task.repeat && { index: 0, last: null });
-  const fingerprint = isPure ? '' : fingerprintOf(task, first);
-  if (!isPure && earlier && canReuse(earlier, fingerprint)) {
+  const prints = printsOf(run, task, first);
+  if (!isPure && earlier && canReuse(earlier, prints.fingerprint)) {
     Object.assign(state, earlier, { reused: true, cost: undefined, undo: undefined });
     holdResult(run, task, state);
     return;
   }
 
-  const { trace, collected } = startingPoint(run, task, fingerprint, isPure ? undefined : earlier);
+  const { trace, collected } = startingPoint(run, task, prints, isPure ? undefined : earlier);
   Object.assign(state, { trace, collected, kept: (isPure || trace.continues) && earlier?.kept });
   if (!isPure) run.host.changed?.();
   const limit = { ms: task.timeoutMs, subject: 'The task', source: `timeout of ${task.id}` };

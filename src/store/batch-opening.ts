@@ -1,4 +1,4 @@
-import { canonicalJson, type Json } from '../definition/json.js';
+import { canonicalJson, isObject, omit, type Json } from '../definition/json.js';
 import { treeOf } from '../engine/ids.js';
 import type { BatchSpec } from '../engine/services.js';
 import { sql } from 'kysely';
@@ -11,14 +11,23 @@ export function originOf({ batch, position, origin }: Pick<BatchItemRow, 'batch'
   return origin ?? `${batch}.${position}`;
 }
 
-const contentOf = ({ item }: { item: string }): string => canonicalJson(JSON.parse(item));
+function contentOf({ item: text }: { item: string }, without: string[] = []): string {
+  const item = JSON.parse(text) as Json;
+  return canonicalJson(without.length > 0 && isObject(item) ? omit(item, without) : item);
+}
 
 /**
  * Matches items to those of a batch that this one retries, by content and not by position, since the list may have
- * been fetched again. One that succeeded gives its result; any other is continued.
+ * been fetched again. One that succeeded and is wholly the same gives its result; any other is continued.
  * `seen` holds the origins that a newer batch had, and gains this one's.
  */
-async function inherit(trx: Db, earlier: string, rows: BatchItemRow[], seen: Set<string>): Promise<void> {
+async function inherit(
+  trx: Db,
+  { incidental }: BatchSpec,
+  earlier: string,
+  rows: BatchItemRow[],
+  seen: Set<string>,
+): Promise<void> {
   const candidates = await trx
     .selectFrom('batch_items as i')
     .leftJoin('batch_results as r', (join) =>
@@ -32,14 +41,15 @@ async function inherit(trx: Db, earlier: string, rows: BatchItemRow[], seen: Set
   for (const candidate of candidates) {
     if (seen.has(originOf(candidate))) continue;
     seen.add(originOf(candidate));
-    const content = contentOf(candidate);
+    const content = contentOf(candidate, incidental);
     if (!byContent.get(content)?.push(candidate)) byContent.set(content, [candidate]);
   }
   for (const row of rows) {
-    const match = byContent.get(contentOf(row))?.pop();
+    const match = byContent.get(contentOf(row, incidental))?.pop();
     if (!match) continue;
     row.origin = originOf(match);
-    if (match.succeeded && !match.incomplete) row.reuses = match.position;
+    const isSame = incidental.length === 0 || contentOf(row) === contentOf(match);
+    if (match.succeeded && !match.incomplete && isSame) row.reuses = match.position;
   }
 }
 
@@ -58,17 +68,17 @@ async function copyReusedResults(trx: Db, from: string, to: string): Promise<voi
 }
 
 /** `earlier` is newest first. An item that one list lacked may be back in the next, and must not run twice. */
-async function saveItems(trx: Db, batch: string, rows: BatchItemRow[], earlier: string[]): Promise<void> {
+async function saveItems(trx: Db, spec: BatchSpec, rows: BatchItemRow[], earlier: string[]): Promise<void> {
   const seen = new Set<string>();
   let unmatched = rows;
   for (const from of earlier) {
     if (unmatched.length === 0) break;
-    await inherit(trx, from, unmatched, seen);
+    await inherit(trx, spec, from, unmatched, seen);
     await insertItems(
       trx,
       unmatched.filter((row) => row.origin !== null),
     );
-    await copyReusedResults(trx, from, batch);
+    await copyReusedResults(trx, from, spec.id);
     unmatched = unmatched.filter((row) => row.origin === null);
   }
   await insertItems(trx, unmatched);
@@ -99,7 +109,7 @@ export async function openBatch(
     item: JSON.stringify(item),
   }));
   const earlier = generations.filter((batch) => batch.target === target && batch.undone === undone).map(({ id }) => id);
-  await saveItems(trx, id, rows, earlier);
+  await saveItems(trx, spec, rows, earlier);
 
   const reused = rows.filter((row) => row.reuses !== null).length;
   const progress: Progress = {
@@ -113,6 +123,7 @@ export async function openBatch(
     failureLimit: spec.failureLimit,
     gapMs: spec.ratePerSecond ? 1000 / spec.ratePerSecond : 0,
     nextStartAt: 0,
+    lastStartAt: 0,
     lanes: {},
     lanesMade: 0,
     crews: [],

@@ -28,6 +28,7 @@ export interface Progress {
   /** The least time between two starts. */
   gapMs: number;
   nextStartAt: number;
+  lastStartAt: number;
   /** A lane that is not here gets no item. */
   lanes: Record<number, Lane>;
   lanesMade: number;
@@ -79,11 +80,14 @@ export function admit(progress: Progress, lane: number, wantsMore: boolean, now:
 
   let { at } = own;
   if (progress.gapMs > 0 && now - at > TURN_KEEPS_MS) {
-    at = Math.max(now, progress.nextStartAt);
-    progress.nextStartAt = at + progress.gapMs;
+    // Or else a worker that is always late would never start anything.
+    const goesNow = at > 0 && now - progress.lastStartAt >= progress.gapMs;
+    at = goesNow ? now : Math.max(now, progress.nextStartAt);
+    progress.nextStartAt = Math.max(progress.nextStartAt, at + progress.gapMs);
   }
   progress.lanes[lane] = { crew: own.crew, at: Math.max(at, now) };
   if (at > now) return Math.ceil(at - now);
   progress.unclaimed--;
+  progress.lastStartAt = now;
   return 0;
 }

@@ -106,7 +106,7 @@ export class BatchStore {
       for (const crew of ended) progress.crews[crew] = 'gone';
       for (const lane of ended.flatMap((crew) => lanesOf(progress, crew))) {
         const position = progress.lanes[lane]?.position;
-        const result = position === undefined ? undefined : failedResult(position, lostOutputs);
+        const result = position === undefined ? undefined : { ...failedResult(position, lostOutputs), uncertain: true };
         if (result && countResult(progress, lane, result)) await saveResults(trx, id, progress, [result]);
         delete progress.lanes[lane];
       }

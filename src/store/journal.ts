@@ -5,8 +5,13 @@ import type { GroupCommit } from './group-commit.js';
 /** The right of one attempt at an express activity to write. A later attempt has a higher epoch. */
 export interface Lease {
   id: string;
+  /** The run whose workflow has the activity. */
+  owner: string;
   epoch: number;
 }
+
+/** Later than any attempt. */
+const SEALED = Number.MAX_SAFE_INTEGER;
 
 /** That something which an express run waited for has ended. */
 export interface JournalEntry {
@@ -34,10 +39,19 @@ export async function currentLeases({ lock }: Database, trx: Db, leases: Lease[]
   return ({ id, epoch }) => epochs.get(id) === epoch;
 }
 
+async function takeLease(trx: Db, { id, owner, epoch }: Lease): Promise<boolean> {
+  const { numInsertedOrUpdatedRows } = await trx
+    .insertInto('leases')
+    .values({ id, tree: treeOf(id), owner, epoch })
+    .onConflict((clash) => clash.column('id').doUpdateSet({ epoch }).where('leases.epoch', '<=', epoch))
+    .executeTakeFirstOrThrow();
+  return Number(numInsertedOrUpdatedRows) > 0;
+}
+
 /** What express runs have done, in order. */
 export class JournalStore {
-  /** Takes the lease unless a later attempt has it. */
-  readonly take: (lease: Lease) => Promise<void>;
+  /** Resolves to false if a later attempt has the lease, or it is sealed. */
+  readonly take: (lease: Lease) => Promise<boolean>;
   /** Resolves to false, and writes nothing, if the lease has passed on. */
   readonly append: (append: Append) => Promise<boolean>;
 
@@ -46,13 +60,9 @@ export class JournalStore {
     commits: GroupCommit,
   ) {
     this.take = commits.writer(async (trx, leases: Lease[]) => {
-      for (const { id, epoch } of leases) {
-        await trx
-          .insertInto('leases')
-          .values({ id, tree: treeOf(id), epoch })
-          .onConflict((clash) => clash.column('id').doUpdateSet({ epoch }).where('leases.epoch', '<', epoch))
-          .execute();
-      }
+      const taken = [];
+      for (const lease of leases) taken.push(await takeLease(trx, lease));
+      return taken;
     });
     this.append = commits.writer(async (trx, appends: Append[]) => {
       const isCurrent = await currentLeases(
@@ -75,6 +85,16 @@ export class JournalStore {
           .onConflict((clash) => clash.doNothing())
           .execute();
       return appends.map(({ lease }) => isCurrent(lease));
+    });
+  }
+
+  /** Ends all writing by the activities of a run that has closed. */
+  seal(owner: string): Promise<void> {
+    return this.database.db.transaction().execute(async (trx) => {
+      const own = trx.selectFrom('leases').select('id').where('tree', '=', treeOf(owner)).where('owner', '=', owner);
+      const held = await this.database.lock(own.where('epoch', '<', SEALED).orderBy('id')).execute();
+      // The run's own too, in case its activity has yet to take it.
+      for (const { id } of [...held, { id: owner }]) await takeLease(trx, { id, owner, epoch: SEALED });
     });
   }
 

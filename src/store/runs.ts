@@ -77,7 +77,7 @@ export class RunStore {
   readonly endings = new EventEmitter().setMaxListeners(0);
   private readonly savedPrograms = new LRUCache<string, true>({ max: 1000, ttl: 60_000 });
   private readonly programs = new LRUCache<string, Program>({ maxSize: 50_000_000 });
-  private readonly insert: (opening: Opening) => Promise<void>;
+  private readonly insert: (opening: Opening) => Promise<boolean>;
   private readonly update: (ending: [string, RunRecord]) => Promise<string | undefined>;
 
   constructor(
@@ -96,11 +96,15 @@ export class RunStore {
     });
   }
 
-  /** Does nothing for a run that is already there. */
-  async open(opening: Opening): Promise<void> {
-    await this.insert(opening);
+  /**
+   * Does nothing for a run that is already there. Resolves to false for a child that began so late that its parent
+   * had been terminated and retried, and another run has its place.
+   */
+  async open(opening: Opening): Promise<boolean> {
+    const isListed = await this.insert(opening);
     this.savedPrograms.set(programKey(opening), true);
     if (opening.record) this.endings.emit(opening.request.id);
+    return isListed;
   }
 
   /** The first record to be saved stands, and only that call resolves to the workflow's name. */
@@ -110,7 +114,7 @@ export class RunStore {
     return workflow;
   }
 
-  private async insertAll(trx: Db, openings: Opening[]): Promise<void> {
+  private async insertAll(trx: Db, openings: Opening[]): Promise<boolean[]> {
     const unsaved = new Map(openings.map((opening) => [programKey(opening), opening]));
     const programs = [...unsaved]
       .filter(([key]) => !this.savedPrograms.has(key))
@@ -131,12 +135,15 @@ export class RunStore {
       .values(rows)
       .onConflict((clash) => clash.doNothing())
       .executeTakeFirstOrThrow();
-    if (Number(numInsertedOrUpdatedRows) === rows.length) return;
+    if (Number(numInsertedOrUpdatedRows) === rows.length) return rows.map(() => true);
 
-    for (const row of rows) {
+    const listed = [];
+    for (const [index, row] of rows.entries()) {
       const { status, completed_at, error, output, record } = row;
       const there = await trx.selectFrom('runs').select('id').where('id', '=', row.id).executeTakeFirst();
-      if (!there) throw new Error(`Another retry of ${row.retry_of ?? row.origin} started at the same moment.`);
+      listed.push(there !== undefined);
+      if (!there && openings[index]?.request.continues)
+        throw new Error(`Another retry of ${row.retry_of ?? row.origin} started at the same moment.`);
       if (record)
         await trx
           .updateTable('runs')
@@ -145,6 +152,7 @@ export class RunStore {
           .where('record', 'is', null)
           .execute();
     }
+    return listed;
   }
 
   /** For a run that Temporal ended with no word to Braid. Its record may be recovered later. */

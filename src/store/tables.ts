@@ -97,7 +97,7 @@ export interface Tables extends WorkflowTables {
     taken: number;
     payload: string;
   };
-  leases: { id: string; tree: string; epoch: number };
+  leases: { id: string; tree: string; owner: string; epoch: number };
   journal: { run_id: string; position: number; tree: string; entry: string };
   spend: { id: string; tree: string; budget: string; usd: number };
   expired_trees: { tree: string };

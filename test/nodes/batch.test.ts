@@ -162,6 +162,15 @@ inBothModes((express) => {
     expect(output.results.map(({ status }) => status)).toEqual(['timeout', 'completed']);
   });
 
+  test("an item's own timeout_seconds and max_parallelism override the batch's", async () => {
+    const server = await t.serve(hang);
+    const workflow_path = await t.write({ express, tasks: { a: get(server, '/'), b: get(server, '/') } });
+    const items = [{ workflow_path, timeout_seconds: 3, max_parallelism: 1 }];
+    const output = await each({ items, timeout_seconds: 0, max_parallelism: 2 });
+    expect(output.results[0].status).toBe('timeout');
+    expect(server.requests.length).toBeLessThan(2);
+  });
+
   test('call_stack refuses a workflow that is on it', async () => {
     const id = crypto.randomUUID();
     const workflow_path = await t.write({ express, id, tasks: { a: set() } });
@@ -274,6 +283,11 @@ inBothModes((express) => {
 });
 
 describe.concurrent('standard', () => {
+  test('failures holds the first 100 that failed', async ({ expect }) => {
+    const output = await t.braid.tools.batch({ items: range(120) });
+    expect([output.failed, output.failures.map(({ input }) => input)]).toEqual([120, range(100)]);
+  });
+
   test('an approval inside an item is listed and answered like any other', async ({ expect }) => {
     const server = await t.serve();
     const workflow_path = await t.write({

@@ -224,23 +224,33 @@ inBothStores(({ open, openShared }) => {
       });
     await old.batches.open(batchOf('a.each'), range(2));
     await old.batches.musterLanes('a.each', 0, false);
-    await old.journal.take({ id: 'a.lane', epoch: 1 });
+    await old.journal.take({ id: 'a.lane', owner: 'a', epoch: 1 });
     await advance(old, 1);
     expect([await append(old, 1, 0), await append(old, 1, 0)]).toEqual([true, true]);
 
     const later = 3e9 + 1;
-    await successor.journal.take({ id: 'a.lane', epoch: later });
-    await old.journal.take({ id: 'a.lane', epoch: 1 });
+    await successor.journal.take({ id: 'a.lane', owner: 'a', epoch: later });
+    await old.journal.take({ id: 'a.lane', owner: 'a', epoch: 1 });
     expect([await append(old, 1, 1), await advance(old, 1, resultOf(0))]).toEqual([false, undefined]);
     expect((await advance(successor, later)).claim).toMatchObject({ index: 0, isRepeat: true });
     expect(await append(successor, later, 1)).toBe(true);
     expect(await old.journal.read('a.item')).toEqual([{ value: 1 }, { value: later }]);
   });
 
+  test("once a run is sealed, none of its activities can write or begin, and other runs' can", async () => {
+    const { journal } = await open();
+    const [lane, other] = ['a', 'a.detached'].map((owner) => ({ id: `${owner}.lane`, owner, epoch: 1 }));
+    expect(await Promise.all([lane, lane, other].map(journal.take))).toEqual([true, true, true]);
+    for (const _repeat of range(2)) await journal.seal('a');
+    const append = (lease) => journal.append({ lease, runId: lease.id, position: 0, entry: {} });
+    expect([await append(lane), await append(other)]).toEqual([false, true]);
+    for (const id of ['a', 'a.lane']) expect(await journal.take({ id, owner: 'a', epoch: 2 })).toBe(false);
+  });
+
   test('a successor reads every entry that its predecessor was told had been saved', async () => {
     const [old, successor] = await openShared(2);
     const race = async (n) => {
-      const lease = { id: `run-${n}`, epoch: 1 };
+      const lease = { id: `run-${n}`, owner: `run-${n}`, epoch: 1 };
       await old.journal.take(lease);
       let saved = 0;
       let takeover;

@@ -29,6 +29,7 @@ export const batchOf = (id: string, more = {}) => ({
   target: 'item',
   concurrency: 2,
   crewSize: 1000,
+  incidental: [],
   waiter: 'waiter',
   ...more,
 });

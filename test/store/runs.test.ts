@@ -26,7 +26,8 @@ inBothStores(({ open, openShared }) => {
   test('of two retries of one run, one is refused, and the runs that share its commit are not', async () => {
     const { runs } = await open();
     await runs.open(openingOf('a'));
-    const retry = (id) => runs.open(openingOf(id, { request: { origin: 'a' }, earlier: { id: 'a', generation: 0 } }));
+    const retry = (id) =>
+      runs.open(openingOf(id, { request: { origin: 'a', continues: true }, earlier: { id: 'a', generation: 0 } }));
     const outcomes = await Promise.allSettled([retry('b'), retry('c'), runs.open(openingOf('d'))]);
     expect(outcomes.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled']);
     expect([(await runs.latest('a')).id, (await runs.latest('a', 1)).id]).toEqual(['b', 'a']);

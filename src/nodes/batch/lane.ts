@@ -71,18 +71,16 @@ export async function runLane(
   stop: Stop,
   options: LaneOptions = {},
 ): Promise<void> {
-  for (let finished: ItemResult | undefined, hasWaited = false; ;) {
-    // A start that the lane has waited for would be lost with it.
-    const wantsMore = !stop.reason && (hasWaited || !options.mustMove?.());
-    const { claim, waitMs, counts } = await host.services.advanceLane({
-      batch: job.batch,
-      lane: job.lane,
-      finished,
-      wantsMore,
-    });
+  for (let finished: ItemResult | undefined, waits = 0; ;) {
+    // A start that the lane has waited for would be lost with it. One that it has already missed once can go.
+    const wantsMore = !stop.reason && (waits === 1 || !options.mustMove?.());
+    const turn = { batch: job.batch, lane: job.lane, finished, wantsMore };
+    const { claim, waitMs, counts } = await host.services.advanceLane(turn);
     options.onCounts?.(counts);
-    finished = claim && (await runItem(host, job, program, claim, stop));
-    if (!claim && waitMs === undefined) return;
-    hasWaited = waitMs !== undefined && (await host.sleep(waitMs, stop, `${job.step}: rate_per_second`));
+    finished = undefined;
+    waits = claim ? 0 : waits + 1;
+    if (claim) finished = await runItem(host, job, program, claim, stop);
+    else if (waitMs !== undefined) await host.sleep(waitMs, stop, `${job.step}: rate_per_second`);
+    else return;
   }
 }

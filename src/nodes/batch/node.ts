@@ -9,6 +9,7 @@ import { defineControl, type NodeContext } from '../../engine/node.js';
 import type { BatchCounts } from '../../engine/run.js';
 import type { BatchSummary } from '../../engine/services.js';
 import { checkedStack, refusedCall, targetProgram } from '../subflow/call.js';
+import { SHAPING_INPUTS, TUNING_INPUTS } from '../subflow/contract.js';
 import { batchInput, batchOutput, DEFAULT_CONCURRENCY, type BatchInput } from './contract.js';
 import { runCrew, superviseCrews } from './crew.js';
 import { asItemOutputs, SKIPPED_OUTPUTS } from './unfinished.js';
@@ -132,6 +133,7 @@ export const batch = defineControl({
       origin: context.key,
       undone: context.undone,
       target: input.workflow_path ?? '',
+      incidental: input.workflow_path === undefined ? [...TUNING_INPUTS, ...SHAPING_INPUTS] : [],
       concurrency: max_concurrency,
       ratePerSecond: rate_per_second,
       failureLimit: failureLimitOf(input),

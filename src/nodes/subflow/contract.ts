@@ -56,6 +56,15 @@ export const subflowInput = z.object({
 });
 export type SubflowInput = z.output<typeof subflowInput>;
 
+export const TUNING_INPUTS: (keyof SubflowInput)[] = ['timeout_seconds', 'max_parallelism'];
+export const SHAPING_INPUTS: (keyof SubflowInput)[] = [
+  'response_path',
+  'context_path',
+  'return_child_context',
+  'return_node_outputs',
+  'child_context_max_bytes',
+];
+
 const context = z.unknown();
 
 export const subflowOutput = z.object({

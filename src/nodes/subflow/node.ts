@@ -1,8 +1,8 @@
 import type { ErrorInfo } from '../../definition/errors.js';
 import { defineControl } from '../../engine/node.js';
-import { costOfRun, isIncomplete, isInDoubt, TERMINATED } from '../../engine/run.js';
+import { costOfRun, isIncomplete, isInDoubt } from '../../engine/run.js';
 import { callSubflow } from './call.js';
-import { subflowInput, subflowOutput } from './contract.js';
+import { SHAPING_INPUTS, subflowInput, subflowOutput, TUNING_INPUTS } from './contract.js';
 import { refusedOutputs } from './outputs.js';
 
 const CODES: Record<string, string> = { timeout: 'SUBFLOW_TIMEOUT', cancelled: 'SUBFLOW_CANCELLED' };
@@ -12,7 +12,8 @@ export const subflow = defineControl({
   description: 'Runs another workflow as a child, and gives its result.',
   formLike: true,
   continuesHalfDone: true,
-  tuningInputs: ['timeout_seconds', 'max_parallelism'],
+  tuningInputs: TUNING_INPUTS,
+  shapingInputs: SHAPING_INPUTS,
   input: subflowInput,
   output: subflowOutput,
   targets: ({ workflow_path: target }) => (typeof target === 'string' && target !== '' ? [target] : []),
@@ -32,8 +33,7 @@ export const subflow = defineControl({
       ...(record && { run_id: output['run_id'] as string }),
       cause,
     };
-    // A terminated child had no chance to undo what it did.
-    const uncertain = cause.code === TERMINATED.code || (record && isInDoubt(record));
+    const uncertain = record && isInDoubt(record);
     return { output, cost, error, transient: record?.retryable, repeatable: record?.retryable, uncertain };
   },
 });

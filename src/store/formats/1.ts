@@ -56,8 +56,8 @@ const statements = (binary: string): string => `
   create index events_by_run on events (run_id, taken, sent_at);
   create index events_by_tree on events (tree);
 
-  create table leases (id text primary key, tree text not null, epoch double precision not null);
-  create index leases_by_tree on leases (tree);
+  create table leases (id text primary key, tree text not null, owner text not null, epoch double precision not null);
+  create index leases_by_tree on leases (tree, owner);
   create table journal (
     tree text not null, run_id text not null, position integer not null, entry text not null,
     primary key (tree, run_id, position)
