@@ -23,10 +23,11 @@ const DYNAMIC_CONFIG = {
 
   'system.enableActivityEagerExecution': true,
   'system.enableEagerWorkflowStart': true,
-  'system.forceSearchAttributesCacheRefreshOnRead': false,
-  'history.sendRawHistoryBetweenInternalServices': true,
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
+  // The dev server would read the search attributes from disk, and decode each history once more, at every task.
+  'system.forceSearchAttributesCacheRefreshOnRead': false,
+  'history.sendRawHistoryBetweenInternalServices': true,
 
   // These limits keep a cluster's tenants from starving each other. Here they could only turn a burst into errors.
   'frontend.rps': 100_000,

@@ -1,6 +1,6 @@
 import type { Json } from '../definition/json.js';
 import type { Claim, ItemResult, LaneOrder, LaneTurn } from '../engine/services.js';
-import { originOf } from './batch-opening.js';
+import { originOf } from './batch-items.js';
 import { admit, countResult, countsOf, type Lane, type Progress } from './batch-progress.js';
 import { chunksOf, type Db } from './database.js';
 import type { BatchItemRow, BatchResultRow } from './tables.js';
