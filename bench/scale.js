@@ -60,7 +60,7 @@ await staged(async () => {
     const endWatches = [watchMemory(braid.pid), watchMemory(temporal.pid), watchTimers(braid)];
     let run;
     const ms = await target.time(items * steps, async () => (run = await braid[mode].batch(items)));
-    const peaks = await Promise.all(endWatches.map((end) => end()));
+    const peaks = await Promise.all(endWatches.map(async (end) => end()));
     const history = await longestHistory(new Client({ connection }), run.id);
     rows.push([items, ms / 1000, ms / items, ...peaks, history].map(figure));
     console.error(rows.at(-1).join('  '));

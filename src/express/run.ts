@@ -88,8 +88,9 @@ export async function runExpress(attempt: Attempt, start: RunStart, placing: Pla
   const list = (): void => void (start.request.continues || store.runs.open(opening).catch(() => undefined));
   // An abandoned run is listed too: if its parent was terminated, a retry must find its journal.
   const endings = [callAt(Date.now() + LISTED_AFTER_MS, list), attempt.abandoned.onStop(list)];
-  const closeRun: Services['closeRun'] = async (_id, ended) =>
-    void (await attempt.patiently(() => store.runs.open({ ...opening, record: ended })));
+  const closeRun: Services['closeRun'] = async (_id, ended) => {
+    await attempt.patiently(() => store.runs.open({ ...opening, record: ended }));
+  };
 
   const record = newRecord(start, startedAt);
   const done = interpret(
