@@ -3,7 +3,7 @@ import { Module } from '@nestjs/common';
 import { NestFactoryStatic } from '@nestjs/core/nest-factory.js';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyInstance, FastifyReply } from 'fastify';
-import { Braid } from '../src/client/braid.js';
+import { Braid } from '../src/braid.js';
 import type { Log } from '../src/engine/effect.js';
 import { serveConsole } from './console-files.js';
 import { CONTROLLERS } from './controllers.js';

@@ -1,7 +1,7 @@
 import { Logger, Module, type DynamicModule, type FactoryProvider, type ModuleMetadata } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
-import { Braid } from '../src/client/braid.js';
-import type { BraidOptions } from '../src/client/options.js';
+import { Braid } from '../src/braid.js';
+import type { BraidOptions } from '../src/options.js';
 import type { Log } from '../src/engine/effect.js';
 import { Hosting, type HostingOptions } from './hosting.js';
 

@@ -2,9 +2,9 @@ import { Body, Controller, Get, Inject, Param, Post, Res } from '@nestjs/common'
 import { RouteConfig } from '@nestjs/platform-fastify';
 import { ApiExcludeController } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
-import { Braid } from '../src/client/braid.js';
-import type { CallbackAddress } from '../src/client/callbacks.js';
-import { isObject, type Json } from '../src/definition/json.js';
+import { Braid } from '../src/braid.js';
+import type { CallbackAddress } from '../src/waits/callbacks.js';
+import { isObject, type Json } from '../src/values/json.js';
 import { approvalPage, noticePage } from './console-approval-page.js';
 import { pageHeaders } from './console-files.js';
 import { factsOf } from './http/problems.js';

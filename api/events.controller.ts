@@ -1,8 +1,8 @@
 import { Body, Controller, Inject, Param, Post } from '@nestjs/common';
 import { z } from 'zod';
-import { Braid } from '../src/client/braid.js';
-import { approvalSchema } from '../src/client/shapes.js';
-import { isObject, type Json, type JsonObject } from '../src/definition/json.js';
+import { Braid } from '../src/braid.js';
+import { approvalSchema } from '../src/runs/shapes.js';
+import { isObject, type Json, type JsonObject } from '../src/values/json.js';
 import { VALUE_BODY_BYTES } from './http/body.js';
 import { IdempotencyKey } from './http/inputs.js';
 import { Operation } from './http/operation.js';

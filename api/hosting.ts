@@ -1,8 +1,8 @@
 import type { OnApplicationBootstrap, OnApplicationShutdown, OnModuleDestroy } from '@nestjs/common';
 import type { HttpAdapterHost } from '@nestjs/core';
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
-import type { Braid } from '../src/client/braid.js';
-import { BraidError, messageOf } from '../src/definition/errors.js';
+import type { Braid } from '../src/braid.js';
+import { BraidError, messageOf } from '../src/values/errors.js';
 import { startWorker, type BraidWorker } from '../workers/worker.js';
 import { createApplication, type Application } from './application.js';
 import { urlOf } from './server.js';

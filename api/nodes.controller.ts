@@ -1,8 +1,8 @@
 import { Body, Controller, Get, Inject, Post } from '@nestjs/common';
 import { z } from 'zod';
-import { Braid } from '../src/client/braid.js';
+import { Braid } from '../src/braid.js';
 import { jsonSchemaOf } from '../src/definition/contract.js';
-import { batchInput, batchOutput } from '../src/nodes/batch/contract.js';
+import { batchInput, batchOutput } from '../src/batches/contract.js';
 import { subflowInput, subflowOutput } from '../src/nodes/subflow/contract.js';
 import { VALUE_BODY_BYTES } from './http/body.js';
 import { IdempotencyKey, pageOf } from './http/inputs.js';

@@ -1,8 +1,8 @@
 import { Body, Controller, Get, Inject, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
-import { Braid } from '../src/client/braid.js';
-import { runSchema, type Run } from '../src/client/shapes.js';
-import type { Json } from '../src/definition/json.js';
+import { Braid } from '../src/braid.js';
+import { runSchema, type Run } from '../src/runs/shapes.js';
+import type { Json } from '../src/values/json.js';
 import { RUN_STATUSES } from '../src/engine/run.js';
 import { searchableId } from '../src/nodes/subflow/contract.js';
 import { VALUE_BODY_BYTES } from './http/body.js';

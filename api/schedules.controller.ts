@@ -1,5 +1,5 @@
 import { Body, Controller, Delete, Get, Inject, Param, Patch, Post, Query } from '@nestjs/common';
-import { Braid } from '../src/client/braid.js';
+import { Braid } from '../src/braid.js';
 import {
   executionResult,
   executionView,

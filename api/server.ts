@@ -1,6 +1,6 @@
 import type { Server } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
-import type { Braid } from '../src/client/braid.js';
+import type { Braid } from '../src/braid.js';
 import type { Log } from '../src/engine/effect.js';
 import { createApplication } from './application.js';
 

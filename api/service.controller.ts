@@ -1,8 +1,8 @@
 import { Controller, Get, Inject } from '@nestjs/common';
 import { z } from 'zod';
-import { Braid } from '../src/client/braid.js';
+import { Braid } from '../src/braid.js';
 import { workflowFileSchema } from '../src/definition/file-schema.js';
-import type { JsonObject } from '../src/definition/json.js';
+import type { JsonObject } from '../src/values/json.js';
 import { Operation } from './http/operation.js';
 
 const health = z.object({ status: z.literal('ok') }).meta({ id: 'Health' });

@@ -2,12 +2,12 @@ import { Body, Controller, Get, Inject, Param, Patch, Query, Res } from '@nestjs
 import { ApiResponse } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import { batchChangeSchema } from '../src/client/batches.js';
-import { Braid } from '../src/client/braid.js';
-import { batchSchema, taskSchema, type BatchState, type TaskDetail } from '../src/client/shapes.js';
-import { toErrorInfo } from '../src/definition/errors.js';
+import { batchChangeSchema } from '../src/batches/service.js';
+import { Braid } from '../src/braid.js';
+import { batchSchema, taskSchema, type BatchState, type TaskDetail } from '../src/runs/shapes.js';
+import { toErrorInfo } from '../src/values/errors.js';
 import { viewSchema, type View } from '../src/engine/views.js';
-import { itemResultSchema } from '../src/nodes/batch/contract.js';
+import { itemResultSchema } from '../src/batches/contract.js';
 import { inspect } from '../src/nodes/inspect.js';
 import { sendEvents, type ServerEvent } from './http/event-stream.js';
 import { limitParameter, offsetParameter, pageOf } from './http/inputs.js';

@@ -1,7 +1,7 @@
 import { Body, Controller, Delete, Get, Inject, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
-import { Braid } from '../src/client/braid.js';
-import { LIMITS } from '../src/definition/limits.js';
+import { Braid } from '../src/braid.js';
+import { LIMITS } from '../src/values/limits.js';
 import { wavesOf } from '../src/definition/waves.js';
 import { IdempotencyKey, limitParameter, offsetParameter, pageOf } from './http/inputs.js';
 import { Operation } from './http/operation.js';

@@ -1,6 +1,6 @@
 import { Body, Controller, Get, Inject, Param, Post } from '@nestjs/common';
 import { z } from 'zod';
-import { Braid } from '../src/client/braid.js';
+import { Braid } from '../src/braid.js';
 import { linkSchema, type Link } from '../src/workspaces/service.js';
 import { VALUE_BODY_BYTES } from './http/body.js';
 import { Operation } from './http/operation.js';

@@ -1,9 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { InvalidArgumentError } from 'commander';
-import { BraidError, messageOf } from '../src/definition/errors.js';
-import { parseJson } from '../src/definition/json-text.js';
-import type { Json } from '../src/definition/json.js';
-import { LIMITS, valueTooLarge } from '../src/definition/limits.js';
+import { BraidError, messageOf } from '../src/values/errors.js';
+import { parseJson } from '../src/values/json-text.js';
+import type { Json } from '../src/values/json.js';
+import { LIMITS, valueTooLarge } from '../src/values/limits.js';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'There is no such file.',

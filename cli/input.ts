@@ -1,9 +1,9 @@
 import { Option, type Command } from 'commander';
-import { BraidError } from '../src/definition/errors.js';
-import { parseJson } from '../src/definition/json-text.js';
-import { isObject, own, type Json } from '../src/definition/json.js';
-import { checkedSize } from '../src/definition/limits.js';
-import { suggest } from '../src/definition/nearest.js';
+import { BraidError } from '../src/values/errors.js';
+import { parseJson } from '../src/values/json-text.js';
+import { isObject, own, type Json } from '../src/values/json.js';
+import { checkedSize } from '../src/values/limits.js';
+import { suggest } from '../src/values/nearest.js';
 import { jsonArgument, readValue } from './arguments.js';
 import { collect } from './settings.js';
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { BraidError, describeProblem, messageOf } from '../src/definition/errors.js';
+import { BraidError, describeProblem, messageOf } from '../src/values/errors.js';
 import { addAgentCommands } from './commands/agent.js';
 import { addAnswerCommands } from './commands/answers.js';
 import { addBatchCommands } from './commands/batches.js';

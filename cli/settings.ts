@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { BraidError } from '../src/definition/errors.js';
+import { BraidError } from '../src/values/errors.js';
 
 export type Env = Record<string, string | undefined>;
 

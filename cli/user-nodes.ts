@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import type { NodeContract } from '../src/definition/contract.js';
-import { BraidError, messageOf } from '../src/definition/errors.js';
+import { BraidError, messageOf } from '../src/values/errors.js';
 import type { EffectNode } from '../src/engine/effect.js';
 import type { Env } from './settings.js';
 
@@ -27,6 +27,6 @@ export async function userNodes(env: Env): Promise<EffectNode[]> {
 
 /** The built-in nodes and the user's, for commands that work with no server. */
 export async function knownNodes(env: Env): Promise<NodeContract[]> {
-  const { effectNodes, nodeContracts } = await import('../src/nodes/effects.js');
+  const { effectNodes, nodeContracts } = await import('../src/effect-nodes.js');
   return nodeContracts(effectNodes({ nodes: await userNodes(env) }));
 }

@@ -44,4 +44,4 @@ mkdirSync('dist', { recursive: true });
 await step('code', ['src', 'workers', 'api', 'cli', 'tsconfig.json'], () => run('npx tsc --noCheck'));
 chmodSync('dist/cli/main.js', 0o755);
 await step('bundle', ['src', 'workers/workflows.ts'], bundleWorkflows);
-await step('console', ['console', 'src/definition'], () => run('npx vite build console --logLevel warn'));
+await step('console', ['console', 'src/values', 'src/definition'], () => run('npx vite build console --logLevel warn'));

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { format, resolveConfig } from 'prettier';
 import { jsonSchemaOf } from '../dist/src/definition/contract.js';
 import { typeName } from '../dist/src/definition/type-name.js';
-import { effectNodes, nodeContracts } from '../dist/src/nodes/effects.js';
+import { effectNodes, nodeContracts } from '../dist/src/effect-nodes.js';
 
 const BLOCK = /(<!-- fields of (\S+) -->\n)[^]*?(<!-- end -->)/g;
 const nodes = nodeContracts(effectNodes({}));

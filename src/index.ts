@@ -1,9 +1,9 @@
-export { Braid } from './client/braid.js';
-export type { RunPlan } from './client/launcher.js';
-export { optionsFromEnv, type BraidOptions, type TemporalOptions } from './client/options.js';
-export type { Approval, BatchState, Progress, Run, TaskDetail } from './client/shapes.js';
-export { BraidError, type ErrorInfo, type Problem } from './definition/errors.js';
-export type { Json, JsonObject } from './definition/json.js';
+export { Braid } from './braid.js';
+export type { RunPlan } from './runs/launcher.js';
+export { optionsFromEnv, type BraidOptions, type TemporalOptions } from './options.js';
+export type { Approval, BatchState, Progress, Run, TaskDetail } from './runs/shapes.js';
+export { BraidError, type ErrorInfo, type Problem } from './values/errors.js';
+export type { Json, JsonObject } from './values/json.js';
 export type { Spend } from './engine/cost.js';
 export {
   defineNode,

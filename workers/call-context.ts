@@ -1,7 +1,7 @@
 import { addCost, costOf, type Cost, type Spend } from '../src/engine/cost.js';
 import type { EffectContext, EffectRun, Log } from '../src/engine/effect.js';
 import type { EffectCall } from '../src/engine/host.js';
-import type { Secrets } from '../src/engine/secrets.js';
+import type { Secrets } from '../src/secrets/secrets.js';
 
 /** What a node's `run` is given. The signal and the log are made on first use, since most calls need neither. */
 export class CallContext implements EffectContext {

@@ -4,7 +4,7 @@ import type { EffectCall, Outcome } from '../src/engine/host.js';
 import { Stop } from '../src/engine/stop.js';
 import { failureOf } from '../src/temporal/protocol.js';
 import type { EffectRunner } from './effects.js';
-import { withHeartbeat } from './heartbeat.js';
+import { withHeartbeat } from '../src/temporal/heartbeat.js';
 
 type EffectActivity = (call: EffectCall) => Promise<Outcome>;
 

@@ -1,14 +1,14 @@
 import { parseInput } from '../src/definition/contract.js';
-import { BraidError, messageOf, toErrorInfo } from '../src/definition/errors.js';
-import { isObject, type JsonObject } from '../src/definition/json.js';
-import { checkedSize } from '../src/definition/limits.js';
+import { BraidError, messageOf, toErrorInfo } from '../src/values/errors.js';
+import { isObject, type JsonObject } from '../src/values/json.js';
+import { checkedSize } from '../src/values/limits.js';
 import { addCost, costOf } from '../src/engine/cost.js';
 import { NodeError, type EffectNode, type Log } from '../src/engine/effect.js';
 import { ABORTED, type EffectCall, type Outcome } from '../src/engine/host.js';
-import type { Secrets } from '../src/engine/secrets.js';
+import type { Secrets } from '../src/secrets/secrets.js';
 import type { Stop } from '../src/engine/stop.js';
 import type { Observer } from '../src/metrics/observer.js';
-import type { Budgets } from './budgets.js';
+import type { Budgets } from '../src/budgets/budgets.js';
 import { CallContext } from './call-context.js';
 
 /** How long a node that is told to stop may take to say how far it got. */

@@ -1,10 +1,10 @@
 import { CANCELLED, type Stop } from '../src/engine/stop.js';
-import { Attempt, type ExpressSetup } from '../src/express/attempt.js';
-import { runExpressLane } from '../src/express/lane.js';
-import { runExpress } from '../src/express/run.js';
-import type { Lease } from '../src/store/journal.js';
+import { Attempt, type ExpressSetup } from '../src/hosts/express/attempt.js';
+import { runExpressLane } from '../src/batches/express-lane.js';
+import { runExpress } from '../src/hosts/express/run.js';
+import type { Lease } from '../src/hosts/express/store.js';
 import { EXPRESS_LANE, EXPRESS_RUN, type ExpressActivities, type ExpressRound } from '../src/temporal/protocol.js';
-import { withHeartbeat } from './heartbeat.js';
+import { withHeartbeat } from '../src/temporal/heartbeat.js';
 
 const EPOCHS_PER_ROUND = 1e9;
 

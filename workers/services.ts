@@ -1,8 +1,8 @@
-import type { Core } from '../src/client/core.js';
-import { BraidError, toErrorInfo } from '../src/definition/errors.js';
+import type { Core } from '../src/runs/core.js';
+import { BraidError, toErrorInfo } from '../src/values/errors.js';
 import { crewId } from '../src/engine/ids.js';
 import type { LaneOrder, Services } from '../src/engine/services.js';
-import { LOST_OUTPUTS } from '../src/nodes/batch/unfinished.js';
+import { LOST_OUTPUTS } from '../src/batches/unfinished.js';
 
 /** What runs ask of the store: local activities for a standard run, and plain calls for an express one. */
 export function servicesOver({ store, temporal, records, catalog, log, options }: Core): Services {

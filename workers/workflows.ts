@@ -1,5 +1,5 @@
 // The entry of the workflow bundle: all that runs in Temporal's sandbox.
-import '../src/temporal/no-stack-traces.js';
-export { braidCrew, braidTask, default } from '../src/temporal/workflows.js';
+import '../src/hosts/temporal/no-stack-traces.js';
+export { braidCrew, braidTask, default } from '../src/hosts/temporal/workflows.js';
 export { braidRetention } from '../src/retention/workflow.js';
 export { braidExecution, braidFiring, braidScheduleSync } from '../src/schedules/workflows.js';

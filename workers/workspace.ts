@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NativeConnection, Worker } from '@temporalio/worker';
-import type { TemporalOptions } from '../src/client/options.js';
-import { dataConverterOver, type LargeValues } from '../src/client/payloads.js';
-import type { Approval } from '../src/client/shapes.js';
-import { BraidError, messageOf } from '../src/definition/errors.js';
+import type { TemporalOptions } from '../src/options.js';
+import { dataConverterOver, type LargeValues } from '../src/temporal/payloads.js';
+import type { Approval } from '../src/runs/shapes.js';
+import { BraidError, messageOf } from '../src/values/errors.js';
 import type { Log } from '../src/engine/effect.js';
 import type { EffectCall, Outcome } from '../src/engine/host.js';
-import { Secrets } from '../src/engine/secrets.js';
+import { Secrets } from '../src/secrets/secrets.js';
 import { workspaceQueue } from '../src/temporal/protocol.js';
 import { effectTypeOf, runCommand } from '../src/workspaces/contract.js';
 import { localEffects, type LocalSetup } from '../src/workspaces/local/effects.js';

@@ -1,8 +1,8 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { parse as parseForm } from 'node:querystring';
-import { BraidError, messageOf } from '../../src/definition/errors.js';
-import { parseJson } from '../../src/definition/json-text.js';
-import { checkedSize, LIMITS } from '../../src/definition/limits.js';
+import { BraidError, messageOf } from '../../src/values/errors.js';
+import { parseJson } from '../../src/values/json-text.js';
+import { checkedSize, LIMITS } from '../../src/values/limits.js';
 
 const MIB = 1024 * 1024;
 

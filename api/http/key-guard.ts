@@ -1,6 +1,6 @@
 import type { onRequestHookHandler } from 'fastify';
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { BraidError } from '../../src/definition/errors.js';
+import { BraidError } from '../../src/values/errors.js';
 import { sendProblem } from './problems.js';
 
 export const GUARDED = '/api/v1';

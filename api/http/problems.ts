@@ -2,8 +2,8 @@ import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '
 import type { FastifyReply } from 'fastify';
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
-import { BraidError, messageOf, type ErrorKind } from '../../src/definition/errors.js';
-import { inMib } from '../../src/definition/limits.js';
+import { BraidError, messageOf, type ErrorKind } from '../../src/values/errors.js';
+import { inMib } from '../../src/values/limits.js';
 import type { Log } from '../../src/engine/effect.js';
 
 export const PROBLEM_TYPE = 'application/problem+json';

@@ -1,6 +1,6 @@
 import { createParamDecorator } from '@nestjs/common';
 import type { FastifyInstance, FastifyReply } from 'fastify';
-import { BraidError } from '../../src/definition/errors.js';
+import { BraidError } from '../../src/values/errors.js';
 
 const servers = new WeakMap<object, Waits>();
 

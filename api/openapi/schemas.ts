@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { batchChangeSchema } from '../../src/client/batches.js';
-import { approvalSchema, batchSchema, runSchema, taskSchema } from '../../src/client/shapes.js';
+import { batchChangeSchema } from '../../src/batches/service.js';
+import { approvalSchema, batchSchema, runSchema, taskSchema } from '../../src/runs/shapes.js';
 import { batchCountsSchema, errorSchema, taskRecordSchema, viewSchema } from '../../src/engine/views.js';
-import { approvalAnswerSchema } from '../../src/nodes/approver.js';
-import { batchInput, batchOutput, itemResultSchema } from '../../src/nodes/batch/contract.js';
+import { approvalAnswerSchema } from '../../src/waits/approver.js';
+import { batchInput, batchOutput, itemResultSchema } from '../../src/batches/contract.js';
 import { subflowInput, subflowOutput } from '../../src/nodes/subflow/contract.js';
 
 /** The library's schemas are named here, so that the node catalog still shows each one whole. */

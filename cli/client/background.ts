@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { closeSync, openSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { BraidError, type ErrorKind } from '../../src/definition/errors.js';
+import { BraidError, type ErrorKind } from '../../src/values/errors.js';
 import { say } from '../output/terminal.js';
 import type { DataFolder } from '../server/data-folder.js';
 import type { Env } from '../settings.js';

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BraidError } from '../../src/definition/errors.js';
+import { BraidError } from '../../src/values/errors.js';
 import { styled, say } from '../output/terminal.js';
 import { contact, type Contact } from '../server/control.js';
 import { DataFolder } from '../server/data-folder.js';
 import { extras, profileOf, unmet, type Profile } from '../server/profile.js';
 import { missingFor, withLastFlags } from '../server/unfinished.js';
 import { dataFolder, envOf, SERVER_FLAGS, type Env, type GlobalOptions } from '../settings.js';
-import { Api } from './api.js';
+import { Api } from '../api/api.js';
 import { startBackground } from './background.js';
-import { sayWhatWaits, whatWaits } from './waiting.js';
+import { sayWhatWaits, whatWaits } from '../api/waiting.js';
 
 const FOLDER_WAIT_MS = 120_000;
 

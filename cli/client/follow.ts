@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Approval, Progress, Run } from '../../src/client/shapes.js';
-import { BraidError } from '../../src/definition/errors.js';
+import type { Approval, Progress, Run } from '../../src/runs/shapes.js';
+import { BraidError } from '../../src/values/errors.js';
 import type { TaskRecord, View } from '../../src/engine/views.js';
 import { EXIT } from '../exit-codes.js';
 import { ProgressDisplay } from '../output/progress.js';
 import { outcomeLines } from '../output/run.js';
 import { printJson, say, styled } from '../output/terminal.js';
 import type { GlobalOptions } from '../settings.js';
-import { route } from './api.js';
+import { route } from '../api/api.js';
 import { reconnect, type Connection } from './connect.js';
 
 const LONG_POLL_SECONDS = 30;

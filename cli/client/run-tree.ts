@@ -1,10 +1,10 @@
-import type { Run } from '../../src/client/shapes.js';
+import type { Run } from '../../src/runs/shapes.js';
 import type { TaskRecord, View } from '../../src/engine/views.js';
 import { taskCells } from '../output/run.js';
 import { columns } from '../output/table.js';
 import { oneLine, styled, type Part } from '../output/terminal.js';
 import { elapsed, status } from '../output/words.js';
-import { route, type Api } from './api.js';
+import { route, type Api } from '../api/api.js';
 
 const ALL_CHILDREN_UP_TO = 20;
 const CHILDREN_PER_STATUS = 5;

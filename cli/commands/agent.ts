@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
-import type { Run } from '../../src/client/shapes.js';
-import { BraidError } from '../../src/definition/errors.js';
+import type { Run } from '../../src/runs/shapes.js';
+import { BraidError } from '../../src/values/errors.js';
 import { agentTurnPlan, type AgentTurn } from '../../src/workspaces/turn.js';
 import { withApi } from '../client/connect.js';
 import { followRun } from '../client/follow.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Catalog } from '../../src/catalog/catalog.js';
-import { BraidError, describeProblem, type Problem } from '../../src/definition/errors.js';
+import { BraidError, describeProblem, type Problem } from '../../src/values/errors.js';
 import { toMermaid } from '../../src/definition/mermaid.js';
 import { rootOf } from '../../src/definition/pins.js';
 import type { Workflow } from '../../src/definition/workflow.js';

@@ -3,7 +3,7 @@ import { readText } from '../arguments.js';
 import { print } from '../output/terminal.js';
 
 async function importFile(file: string, { id }: { id?: string }): Promise<void> {
-  const { importChengos } = await import('../../src/definition/chengos/import.js');
+  const { importChengos } = await import('../../src/chengos/importer/import.js');
   print(importChengos(await readText(file), { id, file }).trimEnd());
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { BraidError } from '../../src/definition/errors.js';
+import { BraidError } from '../../src/values/errors.js';
 import { printResult } from '../output/terminal.js';
 import { envOf, type GlobalOptions } from '../settings.js';
 import { knownNodes } from '../user-nodes.js';

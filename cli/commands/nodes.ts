@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { BraidError } from '../../src/definition/errors.js';
-import { asText, isObject, type JsonObject } from '../../src/definition/json.js';
+import { BraidError } from '../../src/values/errors.js';
+import { asText, isObject, type JsonObject } from '../../src/values/json.js';
 import { typeName } from '../../src/definition/type-name.js';
-import { suggest } from '../../src/definition/nearest.js';
+import { suggest } from '../../src/values/nearest.js';
 import { withApi } from '../client/connect.js';
 import { columns, table } from '../output/table.js';
 import { printResult, styled, type Line, type Part } from '../output/terminal.js';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Run } from '../../src/client/shapes.js';
-import { BraidError } from '../../src/definition/errors.js';
-import { route, type Api } from '../client/api.js';
+import type { Run } from '../../src/runs/shapes.js';
+import { BraidError } from '../../src/values/errors.js';
+import { route, type Api } from '../api/api.js';
 import { withApi, type Connection } from '../client/connect.js';
 import { followRun } from '../client/follow.js';
 import { addInputOptions, GivenInput, type InputOptions } from '../input.js';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Run, TaskDetail } from '../../src/client/shapes.js';
+import type { Run, TaskDetail } from '../../src/runs/shapes.js';
 import { wholeNumber } from '../arguments.js';
-import { route } from '../client/api.js';
+import { route } from '../api/api.js';
 import { withApi } from '../client/connect.js';
 import { followRun } from '../client/follow.js';
 import { RunTree } from '../client/run-tree.js';

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { ExecutionResult, ExecutionView, Preview, ScheduleView } from '../../src/schedules/contract.js';
 import { wholeNumber } from '../arguments.js';
-import { route } from '../client/api.js';
+import { route } from '../api/api.js';
 import { withApi } from '../client/connect.js';
 import { EXIT } from '../exit-codes.js';
 import { addInputOptions, GivenInput, type InputOptions } from '../input.js';
-import { addPageOptions, printPage, type PageOptions } from '../client/pages.js';
+import { addPageOptions, printPage, type PageOptions } from '../api/pages.js';
 import {
   EXECUTION_HEADINGS,
   executionCells,

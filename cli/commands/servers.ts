@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
-import { BraidError } from '../../src/definition/errors.js';
-import { Api } from '../client/api.js';
-import { whatWaits } from '../client/waiting.js';
+import { BraidError } from '../../src/values/errors.js';
+import { Api } from '../api/api.js';
+import { whatWaits } from '../api/waiting.js';
 import { printResult } from '../output/terminal.js';
 import { contact } from '../server/control.js';
 import { DataFolder } from '../server/data-folder.js';

@@ -4,7 +4,7 @@ import { chmod, mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { BraidError, messageOf } from '../../src/definition/errors.js';
+import { BraidError, messageOf } from '../../src/values/errors.js';
 import { waitForLock } from './lock.js';
 
 const CLI_VERSION = '1.7.0';

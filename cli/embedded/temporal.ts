@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BraidError } from '../../src/definition/errors.js';
+import { BraidError } from '../../src/values/errors.js';
 import { findTemporalCli } from './install.js';
 import { tryLock } from './lock.js';
 import { endOrphans, tieToThisProcess } from './orphans.js';

@@ -1,5 +1,5 @@
-import { BraidError } from '../../src/definition/errors.js';
-import type { Api } from '../client/api.js';
+import { BraidError } from '../../src/values/errors.js';
+import type { Api } from '../api/api.js';
 import { connect, type Connection } from '../client/connect.js';
 import type { GlobalOptions } from '../settings.js';
 

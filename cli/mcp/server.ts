@@ -9,9 +9,9 @@ import {
 } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { jsonSchemaOf } from '../../src/definition/contract.js';
-import { toErrorInfo } from '../../src/definition/errors.js';
-import type { JsonObject } from '../../src/definition/json.js';
-import { LIMITS } from '../../src/definition/limits.js';
+import { toErrorInfo } from '../../src/values/errors.js';
+import type { JsonObject } from '../../src/values/json.js';
+import { LIMITS } from '../../src/values/limits.js';
 import { say } from '../output/terminal.js';
 import type { GlobalOptions } from '../settings.js';
 import { Backend } from './backend.js';

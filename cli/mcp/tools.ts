@@ -1,16 +1,16 @@
 // What `braid mcp` offers. None of these answers an approval: that is for a person.
 import { z } from 'zod';
 import { parseInput, type NodeContract } from '../../src/definition/contract.js';
-import type { JsonObject } from '../../src/definition/json.js';
+import type { JsonObject } from '../../src/values/json.js';
 import { RUN_STATUSES } from '../../src/engine/run.js';
-import { batchInput } from '../../src/nodes/batch/contract.js';
-import { batch } from '../../src/nodes/batch/node.js';
+import { batchInput } from '../../src/batches/contract.js';
+import { batch } from '../../src/batches/node.js';
 import { inspect } from '../../src/nodes/inspect.js';
-import { scheduleNode } from '../../src/nodes/schedule.js';
+import { scheduleNode } from '../../src/schedules/node.js';
 import { subflowInput } from '../../src/nodes/subflow/contract.js';
 import { subflow } from '../../src/nodes/subflow/node.js';
 import { scheduleToolInput } from '../../src/schedules/contract.js';
-import { route, type Api } from '../client/api.js';
+import { route, type Api } from '../api/api.js';
 
 export interface McpTool {
   name: string;

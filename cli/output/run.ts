@@ -1,5 +1,5 @@
-import type { Run } from '../../src/client/shapes.js';
-import { rootCause, type ErrorInfo } from '../../src/definition/errors.js';
+import type { Run } from '../../src/runs/shapes.js';
+import { rootCause, type ErrorInfo } from '../../src/values/errors.js';
 import type { TaskRecord } from '../../src/engine/views.js';
 import { styled, type Line, type Part } from './terminal.js';
 import { count, elapsed, status } from './words.js';

@@ -1,4 +1,4 @@
-import { asText, type Json } from '../../src/definition/json.js';
+import { asText, type Json } from '../../src/values/json.js';
 import type { ExecutionResult, ExecutionView, ScheduleView } from '../../src/schedules/contract.js';
 import { fields } from './table.js';
 import type { Line, Part } from './terminal.js';

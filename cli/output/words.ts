@@ -1,5 +1,5 @@
-import { formatDuration } from '../../src/definition/duration.js';
-import { own } from '../../src/definition/json.js';
+import { formatDuration } from '../../src/values/duration.js';
+import { own } from '../../src/values/json.js';
 import { styled, type Part } from './terminal.js';
 
 const LOOKS = {

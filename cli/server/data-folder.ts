@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { BraidError, messageOf } from '../../src/definition/errors.js';
+import { BraidError, messageOf } from '../../src/values/errors.js';
 
 /** The small JSON files that Braid's processes leave for each other. */
 interface Notes {

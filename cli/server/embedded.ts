@@ -1,5 +1,5 @@
-import type { TemporalOptions as Connecting } from '../../src/client/options.js';
-import { BraidError } from '../../src/definition/errors.js';
+import type { TemporalOptions as Connecting } from '../../src/options.js';
+import { BraidError } from '../../src/values/errors.js';
 import type { Log } from '../../src/engine/effect.js';
 import { startTemporal, type TemporalOptions } from '../embedded/temporal.js';
 import type { Lifetime } from './lifetime.js';

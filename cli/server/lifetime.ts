@@ -1,4 +1,4 @@
-import { messageOf } from '../../src/definition/errors.js';
+import { messageOf } from '../../src/values/errors.js';
 import type { Log } from '../../src/engine/effect.js';
 import { EXIT } from '../exit-codes.js';
 

@@ -1,5 +1,5 @@
-import { BraidError } from '../../src/definition/errors.js';
-import { asText, type Json } from '../../src/definition/json.js';
+import { BraidError } from '../../src/values/errors.js';
+import { asText, type Json } from '../../src/values/json.js';
 import type { Log } from '../../src/engine/effect.js';
 import { oneLine, say, styled } from '../output/terminal.js';
 import type { Env } from '../settings.js';

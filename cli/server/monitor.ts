@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BraidError, messageOf } from '../../src/definition/errors.js';
+import { BraidError, messageOf } from '../../src/values/errors.js';
 import type { Observer } from '../../src/metrics/observer.js';
 import { LOOPBACK } from '../embedded/ports.js';
 import type { Env } from '../settings.js';

@@ -1,8 +1,8 @@
 // The parts that `serve`, `api` and `worker` are put together from. Each is loaded only by the roles that run it.
 import type { Api } from '../../api/server.js';
-import type { Braid } from '../../src/client/braid.js';
-import { optionsFromEnv, type BraidOptions } from '../../src/client/options.js';
-import { BraidError } from '../../src/definition/errors.js';
+import type { Braid } from '../../src/braid.js';
+import { optionsFromEnv, type BraidOptions } from '../../src/options.js';
+import { BraidError } from '../../src/values/errors.js';
 import type { Log } from '../../src/engine/effect.js';
 import type { BraidWorker } from '../../workers/worker.js';
 import { LOOPBACK } from '../embedded/ports.js';
@@ -26,7 +26,7 @@ export async function braidOptions(
 }
 
 export async function openBraid(options: BraidOptions, life: Lifetime, monitor?: Monitor): Promise<Braid> {
-  const { Braid } = await import('../../src/client/braid.js');
+  const { Braid } = await import('../../src/braid.js');
   const braid = await Braid.connect({ ...options, observer: monitor?.observer });
   life.onEnd(() => braid.close());
   return braid;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { own } from '../../src/definition/json.js';
+import { own } from '../../src/values/json.js';
 import { listOf, SERVER_FLAGS, type Env } from '../settings.js';
 
 /** Settings whose values may be credentials, so only a digest of each leaves the process. */

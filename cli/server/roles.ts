@@ -1,4 +1,4 @@
-import { BraidError } from '../../src/definition/errors.js';
+import { BraidError } from '../../src/values/errors.js';
 import { dataFolder, envOf, type GlobalOptions } from '../settings.js';
 import { DataFolder } from './data-folder.js';
 import { Lifetime } from './lifetime.js';

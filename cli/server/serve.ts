@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseDuration } from '../../src/definition/duration.js';
-import { BraidError, messageOf } from '../../src/definition/errors.js';
+import { parseDuration } from '../../src/values/duration.js';
+import { BraidError, messageOf } from '../../src/values/errors.js';
 import type { Log } from '../../src/engine/effect.js';
-import { Api } from '../client/api.js';
+import { Api } from '../api/api.js';
 import type { Report } from '../client/background.js';
-import { whatWaits } from '../client/waiting.js';
+import { whatWaits } from '../api/waiting.js';
 import { tryLock } from '../embedded/lock.js';
 import { LOOPBACK } from '../embedded/ports.js';
 import { say } from '../output/terminal.js';

@@ -2,7 +2,7 @@
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BraidError } from '../../src/definition/errors.js';
+import { BraidError } from '../../src/values/errors.js';
 import type { Log } from '../../src/engine/effect.js';
 import { digest } from '../../src/engine/ids.js';
 import { AllowList } from '../../src/workspaces/local/command-line.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { optionsFromEnv, type TemporalOptions } from '../../src/client/options.js';
-import { BraidError, messageOf } from '../../src/definition/errors.js';
+import { optionsFromEnv, type TemporalOptions } from '../../src/options.js';
+import { BraidError, messageOf } from '../../src/values/errors.js';
 import type { Log } from '../../src/engine/effect.js';
 import type { AllowList } from '../../src/workspaces/local/command-line.js';
 import type { Folder } from '../../src/workspaces/local/folder.js';

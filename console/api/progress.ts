@@ -1,6 +1,6 @@
 import { createParser } from 'eventsource-parser';
 import { useEffect, useState } from 'react';
-import type { Progress } from '../../src/client/shapes.js';
+import type { Progress } from '../../src/runs/shapes.js';
 import { pathOf } from '../route.js';
 import { problemOf, request } from './request.js';
 import { POLL_MS, type Resource } from './resource.js';

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { z } from 'zod';
 import type { BatchCounts } from '../../src/engine/run.js';
-import type { itemResultSchema } from '../../src/nodes/batch/contract.js';
+import type { itemResultSchema } from '../../src/batches/contract.js';
 import { linkTo, useRoute } from '../route.js';
 import { excerpt } from '../ui/excerpt.js';
 import { count, cut, span } from '../ui/format.js';

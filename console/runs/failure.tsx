@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { ErrorInfo } from '../../src/definition/errors.js';
+import type { ErrorInfo } from '../../src/values/errors.js';
 import { linkTo } from '../route.js';
 import { cut } from '../ui/format.js';
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Run } from '../../src/client/shapes.js';
+import type { Run } from '../../src/runs/shapes.js';
 import type { TaskRecord } from '../../src/engine/views.js';
 import { linkTo, pathOf } from '../route.js';
 import { Confirm } from '../ui/confirm.js';

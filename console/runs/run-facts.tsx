@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Run } from '../../src/client/shapes.js';
+import type { Run } from '../../src/runs/shapes.js';
 import type { TaskRecord, View } from '../../src/engine/views.js';
 import { useResource } from '../api/resource.js';
 import { linkTo, pathOf } from '../route.js';

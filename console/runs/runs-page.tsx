@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Run } from '../../src/client/shapes.js';
+import type { Run } from '../../src/runs/shapes.js';
 import { useResource } from '../api/resource.js';
 import { linkTo, pathOf, useRoute } from '../route.js';
 import { cut } from '../ui/format.js';

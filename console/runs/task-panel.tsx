@@ -1,5 +1,5 @@
 import { useState, type ReactNode } from 'react';
-import type { Run, TaskDetail } from '../../src/client/shapes.js';
+import type { Run, TaskDetail } from '../../src/runs/shapes.js';
 import type { TaskRecord } from '../../src/engine/views.js';
 import { useResource } from '../api/resource.js';
 import { Batch } from '../batches/batch.js';

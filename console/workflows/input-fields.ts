@@ -1,5 +1,5 @@
-import { parseJson } from '../../src/definition/json-text.js';
-import { isObject, type Json, type JsonObject } from '../../src/definition/json.js';
+import { parseJson } from '../../src/values/json-text.js';
+import { isObject, type Json, type JsonObject } from '../../src/values/json.js';
 import { Problem } from '../api/request.js';
 import type { Fields } from '../ui/form.js';
 

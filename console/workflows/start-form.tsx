@@ -1,6 +1,6 @@
 import { useId, type ReactNode } from 'react';
-import type { Run } from '../../src/client/shapes.js';
-import { asText, type JsonObject } from '../../src/definition/json.js';
+import type { Run } from '../../src/runs/shapes.js';
+import { asText, type JsonObject } from '../../src/values/json.js';
 import { useAction } from '../api/action.js';
 import { linkTo } from '../route.js';
 import { onSubmit } from '../ui/form.js';

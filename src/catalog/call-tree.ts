@@ -1,7 +1,7 @@
 import type { Target } from '../definition/check/outline.js';
 import { readDocument } from '../definition/document.js';
-import { BraidError, describeProblem } from '../definition/errors.js';
-import { LIMITS } from '../definition/limits.js';
+import { BraidError, describeProblem } from '../values/errors.js';
+import { LIMITS } from '../values/limits.js';
 import type { Program } from '../definition/workflow.js';
 import { checked, hashOf, type Edition } from './edition.js';
 

@@ -1,11 +1,11 @@
 import type { NodeContract } from '../definition/contract.js';
-import { BraidError, messageOf } from '../definition/errors.js';
-import type { Json } from '../definition/json.js';
-import { checkedSize } from '../definition/limits.js';
+import { BraidError, messageOf } from '../values/errors.js';
+import type { Json } from '../values/json.js';
+import { checkedSize } from '../values/limits.js';
 import { idFromName } from '../definition/workflow-id.js';
 import type { Program, Workflow } from '../definition/workflow.js';
 import type { Log } from '../engine/effect.js';
-import type { WorkflowRow, WorkflowStore } from '../store/workflows.js';
+import type { WorkflowRow, WorkflowStore } from './store.js';
 import { treePinner } from './call-tree.js';
 import { checked, rowOf, type Draft, type Edition } from './edition.js';
 import { Finder } from './finder.js';

@@ -3,10 +3,10 @@ import { posix } from 'node:path';
 import type { Target } from '../definition/check/outline.js';
 import { compileWithTargets, defaultIdentity } from '../definition/compile.js';
 import type { NodeContract } from '../definition/contract.js';
-import { BraidError } from '../definition/errors.js';
+import { BraidError } from '../values/errors.js';
 import { UUID } from '../definition/workflow-id.js';
 import type { Workflow } from '../definition/workflow.js';
-import type { WorkflowRow } from '../store/workflows.js';
+import type { WorkflowRow } from './store.js';
 
 export interface Checked {
   workflow: Workflow;

@@ -1,8 +1,8 @@
 import { isAbsolute, posix } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import type { NodeContract } from '../definition/contract.js';
-import { LIMITS } from '../definition/limits.js';
-import type { WorkflowRow, WorkflowStore } from '../store/workflows.js';
+import { LIMITS } from '../values/limits.js';
+import type { WorkflowRow, WorkflowStore } from './store.js';
 import { editionOf, hashOf, type Draft, type Edition } from './edition.js';
 import type { Folder } from './folder.js';
 import { choose, identifierOf, notFound, pathOf, WORKFLOW_FILE } from './targets.js';

@@ -1,6 +1,6 @@
-import { BraidError } from '../definition/errors.js';
+import { BraidError } from '../values/errors.js';
 import type { Log } from '../engine/effect.js';
-import type { WorkflowStore } from '../store/workflows.js';
+import type { WorkflowStore } from './store.js';
 import { rowOf, type Edition } from './edition.js';
 import type { Folder } from './folder.js';
 

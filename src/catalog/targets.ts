@@ -1,7 +1,7 @@
 // The three ways to name a workflow: a file, a UUID and a name.
 import { posix } from 'node:path';
-import { BraidError } from '../definition/errors.js';
-import { suggest } from '../definition/nearest.js';
+import { BraidError } from '../values/errors.js';
+import { suggest } from '../values/nearest.js';
 import { idFromName, UUID } from '../definition/workflow-id.js';
 import type { Edition } from './edition.js';
 

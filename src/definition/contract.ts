@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { problemsError, type Problem } from './errors.js';
-import { isObject, own, type JsonObject } from './json.js';
-import { suggest } from './nearest.js';
+import { problemsError, type Problem } from '../values/errors.js';
+import { isObject, own, type JsonObject } from '../values/json.js';
+import { suggest } from '../values/nearest.js';
 
 /** What checks, the catalog and the API know of a node. Its behaviour is in `engine/node.ts`. */
 export interface NodeContract<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType> {

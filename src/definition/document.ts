@@ -1,11 +1,11 @@
 // Reads the text of a workflow file as JSON data, and finds the line of any part of it.
 import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Scalar } from 'yaml';
-import { problemsError } from './errors.js';
-import type { KeyPath } from './expression/compile.js';
-import { quoted, setKey } from './expression/values.js';
-import { parseJson } from './json-text.js';
-import { isObject, type Json, type JsonObject } from './json.js';
-import { inMib, LIMITS } from './limits.js';
+import { problemsError } from '../values/errors.js';
+import type { KeyPath } from '../expressions/compile.js';
+import { quoted, setKey } from '../expressions/values.js';
+import { parseJson } from '../values/json-text.js';
+import { isObject, type Json, type JsonObject } from '../values/json.js';
+import { inMib, LIMITS } from '../values/limits.js';
 import { parseYaml, type ParsedYaml } from './yaml-tree.js';
 
 interface Position {

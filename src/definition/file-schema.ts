@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { jsonSchemaOf, portsOf, type NodeContract } from './contract.js';
-import type { Json, JsonObject } from './json.js';
+import type { Json, JsonObject } from '../values/json.js';
 import { AFTER_STATES, CALL_KEYS, REPEAT_KEYS, RETRY_KEYS, TASK_ID, TASK_KEYS, WORKFLOW_KEYS } from './keys.js';
-import { LIMITS } from './limits.js';
+import { LIMITS } from '../values/limits.js';
 import { mapSubschemas } from './schema-walk.js';
 
 const EXPRESSION = { $ref: '#/definitions/expression' };

@@ -1,6 +1,6 @@
-import { problemsError, type Problem } from './errors.js';
-import { isObject, own, type Json, type JsonObject } from './json.js';
-import { suggest } from './nearest.js';
+import { problemsError, type Problem } from '../values/errors.js';
+import { isObject, own, type Json, type JsonObject } from '../values/json.js';
+import { suggest } from '../values/nearest.js';
 import { schemaProblems } from './schema-check.js';
 import type { Workflow } from './workflow.js';
 

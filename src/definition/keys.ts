@@ -1,8 +1,8 @@
 // The keys of a workflow file. The checks and the JSON Schema for editors are both made from these.
 import { z } from 'zod';
-import { duration } from './duration.js';
-import type { Json } from './json.js';
-import { LIMITS } from './limits.js';
+import { duration } from '../values/duration.js';
+import type { Json } from '../values/json.js';
+import { LIMITS } from '../values/limits.js';
 import { UUID } from './workflow-id.js';
 
 /** Checked further by the code that takes it. */

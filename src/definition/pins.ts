@@ -1,4 +1,4 @@
-import { own } from './json.js';
+import { own } from '../values/json.js';
 import type { PinnedWorkflow, Program } from './workflow.js';
 
 export function rootOf(program: Program): PinnedWorkflow {

@@ -1,10 +1,10 @@
 // Validates values against JSON Schema, in time that is linear in their size.
 import { format, validate, type OutputUnit } from '@cfworker/json-schema';
-import { messageOf, type Problem } from './errors.js';
-import { Budget } from './expression/budget.js';
-import { patternFor } from './expression/pattern.js';
-import { fingerprint } from './expression/values.js';
-import { isObject, own, type Json, type JsonObject } from './json.js';
+import { messageOf, type Problem } from '../values/errors.js';
+import { Budget } from '../expressions/budget.js';
+import { patternFor } from '../expressions/pattern.js';
+import { fingerprint } from '../expressions/values.js';
+import { isObject, own, type Json, type JsonObject } from '../values/json.js';
 import { mapSubschemas } from './schema-walk.js';
 
 const PATTERN = 'pattern:';

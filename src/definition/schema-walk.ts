@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from './json.js';
+import { isObject, type Json, type JsonObject } from '../values/json.js';
 
 const ONE = ['items', 'contains', 'additionalProperties', 'propertyNames', 'not', 'if', 'then', 'else'];
 const MANY = ['properties', 'dependentSchemas', 'prefixItems', 'allOf', 'anyOf', 'oneOf'];

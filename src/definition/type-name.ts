@@ -1,4 +1,4 @@
-import { isObject, type Json } from './json.js';
+import { isObject, type Json } from '../values/json.js';
 
 /** A JSON Schema's type, as a table of fields shows it. */
 export function typeName(schema: Json): string {

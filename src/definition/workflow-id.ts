@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { BraidError } from './errors.js';
+import { BraidError } from '../values/errors.js';
 
 export const UUID = /^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$/;
 

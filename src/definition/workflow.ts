@@ -1,6 +1,6 @@
 // A checked workflow: plain JSON, which the store keeps and runs carry. Later releases must still read it.
-import type { Template } from './expression/template.js';
-import type { JsonObject } from './json.js';
+import type { Template } from '../expressions/template.js';
+import type { JsonObject } from '../values/json.js';
 
 /**
  * What a task needs of a dependency; one row each of the table in docs/workflows.md.

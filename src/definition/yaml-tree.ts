@@ -1,5 +1,5 @@
 import { Composer, Lexer, LineCounter, Parser, type CST } from 'yaml';
-import { LIMITS } from './limits.js';
+import { LIMITS } from '../values/limits.js';
 
 export interface ParsedYaml {
   root: unknown;

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { NodeContract } from '../definition/contract.js';
-import { BraidError } from '../definition/errors.js';
-import type { JsonObject } from '../definition/json.js';
+import { BraidError } from '../values/errors.js';
+import type { JsonObject } from '../values/json.js';
 import type { Spend } from './cost.js';
 
 export interface Log {

@@ -1,5 +1,5 @@
 // A task for which the run's history has no room goes on in a Temporal workflow of its own.
-import { toErrorInfo } from '../definition/errors.js';
+import { toErrorInfo } from '../values/errors.js';
 import { bindInput } from '../definition/inputs.js';
 import type { Program } from '../definition/workflow.js';
 import type { History, Host, Outcome, TaskJob, TaskJobResult } from './host.js';

@@ -1,6 +1,6 @@
-import type { ErrorInfo } from '../definition/errors.js';
-import type { SecretSlot } from '../definition/expression/render.js';
-import type { Json, JsonObject } from '../definition/json.js';
+import type { ErrorInfo } from '../values/errors.js';
+import type { SecretSlot } from '../expressions/render.js';
+import type { Json, JsonObject } from '../values/json.js';
 import type { Program, Task } from '../definition/workflow.js';
 import type { Cost } from './cost.js';
 import type { EffectRun, FailureTraits } from './effect.js';

@@ -1,12 +1,12 @@
-import { BraidError, joinSentences, toErrorInfo, type ErrorInfo } from '../definition/errors.js';
+import { BraidError, joinSentences, toErrorInfo, type ErrorInfo } from '../values/errors.js';
 import { bindInput } from '../definition/inputs.js';
-import type { Json } from '../definition/json.js';
-import { LIMITS } from '../definition/limits.js';
+import type { Json } from '../values/json.js';
+import { LIMITS } from '../values/limits.js';
 import { rootOf } from '../definition/pins.js';
 import type { Task } from '../definition/workflow.js';
 import type { Host } from './host.js';
 import { Phase } from './phase.js';
-import { awaitPredecessor, carryOver } from './predecessor.js';
+import { awaitPredecessor, carryOver } from './retry/predecessor.js';
 import { RunState, type InlineNodes } from './run-state.js';
 import type { RunRecord, RunStart, RunStatus, TaskState } from './run.js';
 import { Stop, type StopReason } from './stop.js';

@@ -1,6 +1,6 @@
 import { parseInput } from '../definition/contract.js';
-import { BraidError, toErrorInfo } from '../definition/errors.js';
-import { asText, type JsonObject } from '../definition/json.js';
+import { BraidError, toErrorInfo } from '../values/errors.js';
+import { asText, type JsonObject } from '../values/json.js';
 import type { Call, Tool } from '../definition/workflow.js';
 import { attemptEffect, policyOf } from './attempts.js';
 import { addCost } from './cost.js';

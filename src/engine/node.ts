@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { NodeContract } from '../definition/contract.js';
-import type { Json, JsonObject } from '../definition/json.js';
+import type { Json, JsonObject } from '../values/json.js';
 import type { Tool } from '../definition/workflow.js';
 import type { Outcome } from './host.js';
 import type { RunState } from './run-state.js';

@@ -1,9 +1,9 @@
-import { BraidError, toErrorInfo } from '../definition/errors.js';
-import { own } from '../definition/json.js';
+import { BraidError, toErrorInfo } from '../values/errors.js';
+import { own } from '../values/json.js';
 import type { Task } from '../definition/workflow.js';
 import { verdictOf, type Verdict } from './dependencies.js';
 import { walkGraph } from './graph.js';
-import { hasUnfinishedUndo, wasUndone } from './resume.js';
+import { hasUnfinishedUndo, wasUndone } from './retry/rules.js';
 import type { RunState } from './run-state.js';
 import { CANCELLED, Stop, type StopReason } from './stop.js';
 import { runTask } from './task.js';

@@ -1,8 +1,8 @@
-import { BraidError } from '../definition/errors.js';
-import { render, renderWithSecrets, type Meter, type SecretSlot } from '../definition/expression/render.js';
-import type { Template } from '../definition/expression/template.js';
-import { isObject, type Json, type JsonObject } from '../definition/json.js';
-import { checkedSize, inMib, limitError, LIMITS } from '../definition/limits.js';
+import { BraidError } from '../values/errors.js';
+import { render, renderWithSecrets, type Meter, type SecretSlot } from '../expressions/render.js';
+import type { Template } from '../expressions/template.js';
+import { isObject, type Json, type JsonObject } from '../values/json.js';
+import { checkedSize, inMib, limitError, LIMITS } from '../values/limits.js';
 import { rootOf } from '../definition/pins.js';
 import type { Call, Program, Workflow } from '../definition/workflow.js';
 import type { Caller, Host } from './host.js';

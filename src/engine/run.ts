@@ -1,6 +1,6 @@
 // What a run is given and what it leaves. Histories and the store hold these shapes, so later releases must read them.
-import type { ErrorInfo } from '../definition/errors.js';
-import type { Json, JsonObject } from '../definition/json.js';
+import type { ErrorInfo } from '../values/errors.js';
+import type { Json, JsonObject } from '../values/json.js';
 import type { Program } from '../definition/workflow.js';
 import { addCost, type Cost } from './cost.js';
 

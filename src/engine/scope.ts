@@ -1,7 +1,7 @@
 import type { NodeContract } from '../definition/contract.js';
-import { BraidError } from '../definition/errors.js';
-import type { Scope, TaskView } from '../definition/expression/render.js';
-import { own, type JsonObject } from '../definition/json.js';
+import { BraidError } from '../values/errors.js';
+import type { Scope, TaskView } from '../expressions/render.js';
+import { own, type JsonObject } from '../values/json.js';
 import type { Workflow } from '../definition/workflow.js';
 import { callbackToken } from './ids.js';
 import type { RunRecord, RunRequest, TaskState } from './run.js';

@@ -1,5 +1,5 @@
-import type { ErrorInfo } from '../definition/errors.js';
-import { isObject, type Json, type JsonObject } from '../definition/json.js';
+import type { ErrorInfo } from '../values/errors.js';
+import { isObject, type Json, type JsonObject } from '../values/json.js';
 import type { Program } from '../definition/workflow.js';
 import type { Cost } from './cost.js';
 import type { BatchCounts, RunRecord, RunRequest } from './run.js';

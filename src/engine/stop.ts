@@ -1,4 +1,4 @@
-import type { ErrorInfo } from '../definition/errors.js';
+import type { ErrorInfo } from '../values/errors.js';
 
 /** How the work that is stopped ends, and why. */
 export interface StopReason {

@@ -1,9 +1,9 @@
-import { toErrorInfo } from '../definition/errors.js';
-import { LIMITS } from '../definition/limits.js';
+import { toErrorInfo } from '../values/errors.js';
+import { LIMITS } from '../values/limits.js';
 import type { Task } from '../definition/workflow.js';
 import { handOver } from './handover.js';
 import type { Outcome } from './host.js';
-import { canReuse, printsOf, startingPoint } from './resume.js';
+import { canReuse, printsOf, startingPoint } from './retry/rules.js';
 import type { RunState } from './run-state.js';
 import type { TaskState } from './run.js';
 import { Seat } from './slots.js';

@@ -1,4 +1,4 @@
-import { formatDuration } from '../definition/duration.js';
+import { formatDuration } from '../values/duration.js';
 import type { Host } from './host.js';
 import { CANCELLED, Stop } from './stop.js';
 

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../definition/json.js';
-import { LIMITS, valueTooLarge } from '../definition/limits.js';
+import type { JsonObject } from '../values/json.js';
+import { LIMITS, valueTooLarge } from '../values/limits.js';
 import type { Repeat, Task } from '../definition/workflow.js';
 import { ABORTED, type Outcome } from './host.js';
 import { digest } from './ids.js';

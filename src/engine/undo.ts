@@ -1,6 +1,6 @@
 import type { Call, Task } from '../definition/workflow.js';
 import { walkGraph } from './graph.js';
-import { hasUnfinishedUndo } from './resume.js';
+import { hasUnfinishedUndo } from './retry/rules.js';
 import { RunState } from './run-state.js';
 import type { TaskState, Trace } from './run.js';
 import { Stop } from './stop.js';

@@ -1,7 +1,7 @@
 // The four views of a run record, the same for a task inside the run and a caller outside it.
 import { z } from 'zod';
-import type { ErrorInfo } from '../definition/errors.js';
-import { own } from '../definition/json.js';
+import type { ErrorInfo } from '../values/errors.js';
+import { own } from '../values/json.js';
 import { wavesOf } from '../definition/waves.js';
 import type { Task, Workflow } from '../definition/workflow.js';
 import { totalUsd } from './cost.js';

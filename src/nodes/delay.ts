@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { duration, LONGEST_MS } from '../definition/duration.js';
-import { BraidError } from '../definition/errors.js';
-import type { Json, JsonObject } from '../definition/json.js';
+import { duration, LONGEST_MS } from '../values/duration.js';
+import { BraidError } from '../values/errors.js';
+import type { Json, JsonObject } from '../values/json.js';
 import { ABORTED } from '../engine/host.js';
 import { defineControl } from '../engine/node.js';
 

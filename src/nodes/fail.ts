@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BraidError } from '../definition/errors.js';
+import { BraidError } from '../values/errors.js';
 import { definePure } from '../engine/node.js';
 
 export const fail = definePure({

@@ -1,6 +1,6 @@
-import type { Core } from '../client/core.js';
+import type { Core } from '../runs/core.js';
 import { treeOf } from '../engine/ids.js';
-import type { Horizon, Root } from '../store/retention.js';
+import type { Horizon, Root } from './store.js';
 
 /** However short the retention, a caller that repeats a request within a day must not start a second run. */
 const KEYS_KEPT_MS = 86_400_000;

@@ -1,4 +1,4 @@
-import { BraidError, toErrorInfo } from '../definition/errors.js';
+import { BraidError, toErrorInfo } from '../values/errors.js';
 import type { RunStart } from '../engine/run.js';
 import type { ScheduleContext } from './context.js';
 import { CANCELLED, type Beginning, type ScheduleActivities } from './protocol.js';

@@ -1,7 +1,7 @@
 import type { Catalog } from '../catalog/catalog.js';
-import type { Launcher } from '../client/launcher.js';
-import type { TemporalLink } from '../client/temporal.js';
-import type { ScheduleStore } from '../store/schedules.js';
+import type { Launcher } from '../runs/launcher.js';
+import type { TemporalLink } from '../temporal/link.js';
+import type { ScheduleStore } from './store/schedules.js';
 
 /** What the schedule service and its activities are built on. */
 export interface ScheduleContext {

@@ -1,6 +1,6 @@
 // The rules of overlap and catching up. Each function is given a locked store, and calls nothing else.
 import { rootRunId } from '../engine/ids.js';
-import type { ScheduleStore } from '../store/schedules.js';
+import type { ScheduleStore } from './store/schedules.js';
 import { isAgent, isLive, laneOf, nameOf, type Execution, type Outcome, type Schedule } from './record.js';
 import { lastTime, nextTime, nextTimes } from './timing/preview.js';
 

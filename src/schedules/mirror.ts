@@ -1,5 +1,5 @@
 import { ScheduleAlreadyRunning, ScheduleNotFoundError, type Client, type ScheduleOptions } from '@temporalio/client';
-import { LONGEST_MS } from '../definition/duration.js';
+import { LONGEST_MS } from '../values/duration.js';
 import { plainSummary } from '../temporal/protocol.js';
 import type { ScheduleContext } from './context.js';
 import { FIRING_WORKFLOW } from './protocol.js';

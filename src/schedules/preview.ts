@@ -1,5 +1,5 @@
 import { parseInput } from '../definition/contract.js';
-import { BraidError } from '../definition/errors.js';
+import { BraidError } from '../values/errors.js';
 import { previewRequest, type Preview } from './contract.js';
 import { describeTiming } from './timing/describe.js';
 import { nextTimes } from './timing/preview.js';

@@ -1,7 +1,7 @@
 import { parseInput } from '../definition/contract.js';
-import { BraidError } from '../definition/errors.js';
-import type { Scope } from '../store/executions.js';
-import type { ScheduleStore } from '../store/schedules.js';
+import { BraidError } from '../values/errors.js';
+import type { Scope } from './store/executions.js';
+import type { ScheduleStore } from './store/schedules.js';
 import type { ScheduleContext } from './context.js';
 import {
   listQuery,

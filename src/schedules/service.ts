@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { parseInput } from '../definition/contract.js';
-import { BraidError } from '../definition/errors.js';
+import { BraidError } from '../values/errors.js';
 import { digest } from '../engine/ids.js';
-import type { ScheduleStore } from '../store/schedules.js';
+import type { ScheduleStore } from './store/schedules.js';
 import {
   scheduleFields,
   type ExecutionView,

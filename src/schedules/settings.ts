@@ -1,6 +1,6 @@
-import { BraidError } from '../definition/errors.js';
-import type { Json } from '../definition/json.js';
-import { inMib, limitError } from '../definition/limits.js';
+import { BraidError } from '../values/errors.js';
+import type { Json } from '../values/json.js';
+import { inMib, limitError } from '../values/limits.js';
 import type { Workflow } from '../definition/workflow.js';
 import type { ScheduleFields } from './contract.js';
 import { isAgent, type AgentTarget, type Settings, type Target, type WorkflowTarget } from './record.js';

@@ -1,5 +1,5 @@
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
-import type { Scope } from '../store/executions.js';
+import type { Scope } from './store/executions.js';
 import { plainSummary } from '../temporal/protocol.js';
 import type { ScheduleContext } from './context.js';
 import { advanceLane, conclude, endIfSpent, serveDue } from './ledger.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { TemporalLink } from '../client/temporal.js';
-import { BraidError, messageOf } from '../definition/errors.js';
+import type { TemporalLink } from '../temporal/link.js';
+import { BraidError, messageOf } from '../values/errors.js';
 import { changeSignal, COMMIT_WITHIN_MS, SYNC_WORKFLOW } from './protocol.js';
 
 /** With no worker up, the sync cannot finish. The change is safe all the same, so its caller need not wait long. */

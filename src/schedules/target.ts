@@ -1,7 +1,7 @@
 import { identifierOf } from '../catalog/targets.js';
-import type { RunPlan } from '../client/launcher.js';
-import { BraidError } from '../definition/errors.js';
-import { suggest } from '../definition/nearest.js';
+import type { RunPlan } from '../runs/launcher.js';
+import { BraidError } from '../values/errors.js';
+import { suggest } from '../values/nearest.js';
 import { rootOf } from '../definition/pins.js';
 import type { Workflow } from '../definition/workflow.js';
 import { agentTurnPlan } from '../workspaces/turn.js';

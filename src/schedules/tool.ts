@@ -1,5 +1,5 @@
 import { jsonSchemaOf, parseInput } from '../definition/contract.js';
-import { BraidError } from '../definition/errors.js';
+import { BraidError } from '../values/errors.js';
 import { scheduleToolInput, type ScheduleToolOutput } from './contract.js';
 import type { Caller, Schedules } from './service.js';
 

@@ -1,7 +1,7 @@
 // What each action does to a schedule's record. Each function is given a locked store.
-import { BraidError } from '../definition/errors.js';
+import { BraidError } from '../values/errors.js';
 import { treeOf } from '../engine/ids.js';
-import type { ScheduleStore } from '../store/schedules.js';
+import type { ScheduleStore } from './store/schedules.js';
 import { admit, advanceLane, dropQueued, endIfSpent } from './ledger.js';
 import { isLive, laneOf, type Execution, type Schedule, type Settings } from './record.js';
 import { applyChange, type Change } from './settings.js';

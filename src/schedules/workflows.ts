@@ -9,7 +9,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { RunRecord, RunStart } from '../engine/run.js';
-import { TemporalHost } from '../temporal/host.js';
+import { TemporalHost } from '../hosts/temporal/host.js';
 import { CANCELLED, changeSignal, COMMIT_WITHIN_MS, type ScheduleActivities } from './protocol.js';
 import type { Outcome } from './record.js';
 

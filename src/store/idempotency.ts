@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { BraidError } from '../definition/errors.js';
-import { canonicalJson } from '../definition/json.js';
+import { BraidError } from '../values/errors.js';
+import { canonicalJson } from '../values/json.js';
 import type { Db } from './database.js';
 
 const hashOf = (value: unknown): string => createHash('sha256').update(canonicalJson(value)).digest('hex');

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { BraidError } from '../definition/errors.js';
+import { BraidError } from '../values/errors.js';
 import type { Db } from './database.js';
 import type { GroupCommit } from './group-commit.js';
 import type { Tables } from './tables.js';

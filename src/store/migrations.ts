@@ -1,5 +1,5 @@
 import { sql, type Kysely } from 'kysely';
-import { BraidError } from '../definition/errors.js';
+import { BraidError } from '../values/errors.js';
 import type { Database } from './database.js';
 import { firstFormat } from './formats/1.js';
 

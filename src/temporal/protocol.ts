@@ -1,7 +1,7 @@
 // What clients, workers and workflow code agree on. Open runs depend on every name here.
 import { ApplicationFailure, defineQuery, defineSignal } from '@temporalio/workflow';
-import type { ErrorInfo } from '../definition/errors.js';
-import type { Json } from '../definition/json.js';
+import type { ErrorInfo } from '../values/errors.js';
+import type { Json } from '../values/json.js';
 import { rootOf } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
 import type { LaneJob } from '../engine/host.js';

@@ -1,13 +1,13 @@
 // The `workspace/…` nodes. They run in the interpreter, and have the workspace's worker do the work.
 import type { z } from 'zod';
-import { BraidError } from '../definition/errors.js';
-import type { JsonObject } from '../definition/json.js';
+import { BraidError } from '../values/errors.js';
+import type { JsonObject } from '../values/json.js';
 import { ABORTED, type Outcome } from '../engine/host.js';
 import { defineControl, type ControlNode, type InlineNode, type NodeContext } from '../engine/node.js';
 import { CANCELLED, Stop } from '../engine/stop.js';
 import { withTimeout } from '../engine/timeout.js';
-import { awaitAnswer, waitIdOf } from '../nodes/answer.js';
-import { rejectionOf, type ApprovalAnswer } from '../nodes/approver.js';
+import { awaitAnswer, waitIdOf } from '../waits/answer.js';
+import { rejectionOf, type ApprovalAnswer } from '../waits/approver.js';
 import {
   approvalPorts,
   describe,

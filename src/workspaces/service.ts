@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Core } from '../client/core.js';
+import type { Core } from '../runs/core.js';
 
 export const linkSchema = z.object({
   address: z.string().describe("Temporal's address, as the server reaches it."),

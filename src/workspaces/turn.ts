@@ -1,5 +1,5 @@
 // The built-in workflow of an agent turn.
-import type { JsonObject } from '../definition/json.js';
+import type { JsonObject } from '../values/json.js';
 
 const INSTRUCTION = [
   'You work in the folder ${{ tasks.workspace.output.folder }} on ${{ tasks.workspace.output.machine }}.',

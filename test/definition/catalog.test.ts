@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Catalog } from '../../src/catalog/catalog.js';
 import { pinnedCall, rootOf } from '../../src/definition/pins.js';
 import type { Program } from '../../src/definition/workflow.js';
-import { createWorkflowTables, WorkflowStore, type WorkflowTables } from '../../src/store/workflows.js';
+import { createWorkflowTables, WorkflowStore, type WorkflowTables } from '../../src/catalog/store.js';
 import { nodes } from './contracts.js';
 
 const ID = '7c0e4a52-1d3b-4c6f-9a8e-2b5d7f9c1e30';

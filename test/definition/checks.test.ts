@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { compileWorkflow } from '../../src/definition/compile.js';
-import { BraidError } from '../../src/definition/errors.js';
+import { BraidError } from '../../src/values/errors.js';
 import { workflowFileSchema } from '../../src/definition/file-schema.js';
 import { toMermaid } from '../../src/definition/mermaid.js';
 import { wavesOf } from '../../src/definition/waves.js';

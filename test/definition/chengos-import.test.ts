@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { importChengos } from '../../src/definition/chengos/import.js';
-import { NODE_TYPES } from '../../src/definition/chengos/node-types.js';
+import { importChengos } from '../../src/chengos/importer/import.js';
+import { NODE_TYPES } from '../../src/chengos/importer/node-types.js';
 import { compileWorkflow } from '../../src/definition/compile.js';
-import { effectNodes, nodeContracts } from '../../src/nodes/effects.js';
+import { effectNodes, nodeContracts } from '../../src/effect-nodes.js';
 import { chengosFile } from './chengos-graph.js';
 import { errorOf } from './contracts.js';
 

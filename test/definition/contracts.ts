@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { compileWorkflow } from '../../src/definition/compile.js';
 import type { NodeContract } from '../../src/definition/contract.js';
-import { duration } from '../../src/definition/duration.js';
-import { BraidError } from '../../src/definition/errors.js';
+import { duration } from '../../src/values/duration.js';
+import { BraidError } from '../../src/values/errors.js';
 
 const any = z.looseObject({});
 const node = (type: string, kind: NodeContract['kind'], rest: Partial<NodeContract>): NodeContract => ({

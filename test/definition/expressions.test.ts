@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { BraidError } from '../../src/definition/errors.js';
-import { compileTemplate, escapeExpressions } from '../../src/definition/expression/compile.js';
-import { FUNCTIONS } from '../../src/definition/expression/functions/index.js';
-import { render, renderWithSecrets, type Scope } from '../../src/definition/expression/render.js';
-import type { Json, JsonObject } from '../../src/definition/json.js';
+import { BraidError } from '../../src/values/errors.js';
+import { compileTemplate, escapeExpressions } from '../../src/expressions/compile.js';
+import { FUNCTIONS } from '../../src/expressions/functions/index.js';
+import { render, renderWithSecrets, type Scope } from '../../src/expressions/render.js';
+import type { Json, JsonObject } from '../../src/values/json.js';
 import { errorOf } from './contracts.js';
 
 const tasks: Record<string, object> = {

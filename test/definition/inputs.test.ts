@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { bindInput } from '../../src/definition/inputs.js';
-import type { Json } from '../../src/definition/json.js';
+import type { Json } from '../../src/values/json.js';
 import { compile, errorOf, problemsOf } from './contracts.js';
 
 const file = (inputs: string) => `inputs: { ${inputs} }\ntasks: { a: { uses: set } }`;

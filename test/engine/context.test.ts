@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fitContext, isContext } from '../../src/engine/context.js';
+import { fitContext, isContext } from '../../src/nodes/conversation.js';
 
 const message = fc.record({
   role: fc.constantFrom('system', 'user', 'assistant'),

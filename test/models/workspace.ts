@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp, realpath, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { Api } from '../../cli/client/api.js';
+import { Api } from '../../cli/api/api.js';
 import { AllowList } from '../../src/workspaces/local/command-line.js';
 import { Folder } from '../../src/workspaces/local/folder.js';
 import { startWorkspaceWorker } from '../../workers/workspace.js';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, test } from 'vitest';
 import { crewId } from '../../src/engine/ids.js';
 import { Stop } from '../../src/engine/stop.js';
-import { runLane } from '../../src/nodes/batch/lane.js';
+import { runLane } from '../../src/batches/lane.js';
 import { servicesOver } from '../../workers/services.js';
 import { batchOf } from '../store/rows.js';
 import { useBraid } from '../support/braid.js';

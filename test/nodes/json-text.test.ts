@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseJson } from '../../src/definition/json-text.js';
+import { parseJson } from '../../src/values/json-text.js';
 
 test.each([
   ['9007199254740991', 9007199254740991],

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Secrets } from '../../src/engine/secrets.js';
+import { Secrets } from '../../src/secrets/secrets.js';
 
 const TOKEN = 'tok_a/b+c "é" 42';
 const secrets = new Secrets({

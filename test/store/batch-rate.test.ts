@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { admit } from '../../src/store/batch-progress.js';
+import { admit } from '../../src/batches/lane-rules.js';
 import { range } from '../support/flows.js';
 
 /** The times at which lanes start their items, which take no time, when each sleep overruns by `lateMs(wakeAt)`. */

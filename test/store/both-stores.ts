@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe } from 'vitest';
-import { openStore, type Store } from '../../src/store/store.js';
+import { openStore, type Store } from '../../src/stores.js';
 import { startPostgres } from '../support/postgres.js';
 
 export interface Stores {

@@ -11,7 +11,7 @@ import { openingOf, rowCounts } from './rows.js';
 const OPENER = `
   import 'pg';
   import 'better-sqlite3';
-  import { openStore } from './dist/src/store/store.js';
+  import { openStore } from './dist/src/stores.js';
   console.log('loaded');
   for await (const location of process.stdin) {
     const store = await openStore(String(location));

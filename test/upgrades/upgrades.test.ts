@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, describe, expect, test } from 'vitest';
-import { replayExpress } from '../../src/express/run.js';
+import { replayExpress } from '../../src/hosts/express/run.js';
 import { defineNode } from '../../src/index.js';
 import { BUNDLE } from '../../workers/worker.js';
 import * as workflows from '../../workers/workflows.js';

@@ -1,7 +1,7 @@
 import { tidyInput, type NodeContract } from '../contract.js';
-import { compileTemplate, type KeyPath } from '../expression/compile.js';
-import type { Template } from '../expression/template.js';
-import { isObject, type Json } from '../json.js';
+import { compileTemplate, type KeyPath } from '../../expressions/compile.js';
+import type { Template } from '../../expressions/template.js';
+import { isObject, type Json } from '../../values/json.js';
 import { RETRY_KEYS, type CALL_KEYS } from '../keys.js';
 import type { Call } from '../workflow.js';
 import { checkPorts, literalParts } from './ports.js';

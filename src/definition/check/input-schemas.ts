@@ -1,11 +1,11 @@
 // Checks the JSON Schemas under `inputs`. The validator trusts its schema, and ignores a misspelt keyword.
 import { RE2JS } from 're2js';
 import { z } from 'zod';
-import { messageOf } from '../errors.js';
-import type { KeyPath } from '../expression/compile.js';
-import { compilePattern } from '../expression/pattern.js';
-import { isObject, own, valueAt, type Json, type JsonObject } from '../json.js';
-import { LIMITS } from '../limits.js';
+import { messageOf } from '../../values/errors.js';
+import type { KeyPath } from '../../expressions/compile.js';
+import { compilePattern } from '../../expressions/pattern.js';
+import { isObject, own, valueAt, type Json, type JsonObject } from '../../values/json.js';
+import { LIMITS } from '../../values/limits.js';
 import { schemaProblems } from '../schema-check.js';
 import { mapSubschemas } from '../schema-walk.js';
 import type { Report } from './report.js';

@@ -1,9 +1,9 @@
 import type { NodeContract } from '../contract.js';
-import type { KeyPath } from '../expression/compile.js';
-import type { Json, JsonObject } from '../json.js';
+import type { KeyPath } from '../../expressions/compile.js';
+import type { Json, JsonObject } from '../../values/json.js';
 import { TASK_ID, TASK_KEYS } from '../keys.js';
-import { LIMITS } from '../limits.js';
-import { suggest } from '../nearest.js';
+import { LIMITS } from '../../values/limits.js';
+import { suggest } from '../../values/nearest.js';
 import type { Fields, Report } from './report.js';
 
 export interface Entry {

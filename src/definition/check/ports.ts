@@ -1,10 +1,10 @@
 // Checks as much of a `with` against its node's contract as is known before the run.
 import { z } from 'zod';
 import { checkInput, jsonSchemaOf, portsOf, tidyInput, type NodeContract } from '../contract.js';
-import type { KeyPath } from '../expression/compile.js';
-import type { Template } from '../expression/template.js';
-import { isObject, type Json, type JsonObject } from '../json.js';
-import { suggest } from '../nearest.js';
+import type { KeyPath } from '../../expressions/compile.js';
+import type { Template } from '../../expressions/template.js';
+import { isObject, type Json, type JsonObject } from '../../values/json.js';
+import { suggest } from '../../values/nearest.js';
 import type { Report } from './report.js';
 
 interface PortRules {

@@ -1,7 +1,7 @@
 // Checks what expressions read against what exists, and gathers the dependencies that follow from it.
 import { portsOf, type NodeContract } from '../contract.js';
-import type { KeyPath, Observer } from '../expression/compile.js';
-import { suggest } from '../nearest.js';
+import type { KeyPath, Observer } from '../../expressions/compile.js';
+import { suggest } from '../../values/nearest.js';
 import type { Need } from '../workflow.js';
 import type { Outline } from './outline.js';
 

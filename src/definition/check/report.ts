@@ -1,10 +1,10 @@
 import type { z } from 'zod';
 import type { Document } from '../document.js';
-import { problemsError, type Problem } from '../errors.js';
-import type { KeyPath } from '../expression/compile.js';
-import { describeValue } from '../expression/values.js';
-import { isObject, own, type Json, type JsonObject } from '../json.js';
-import { suggest } from '../nearest.js';
+import { problemsError, type Problem } from '../../values/errors.js';
+import type { KeyPath } from '../../expressions/compile.js';
+import { describeValue } from '../../expressions/values.js';
+import { isObject, own, type Json, type JsonObject } from '../../values/json.js';
+import { suggest } from '../../values/nearest.js';
 
 const MOST_PROBLEMS = 100;
 

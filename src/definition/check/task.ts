@@ -1,8 +1,8 @@
-import { compileCondition, compileTemplate, type KeyPath } from '../expression/compile.js';
-import type { Template } from '../expression/template.js';
-import { asText, isObject, type Json } from '../json.js';
+import { compileCondition, compileTemplate, type KeyPath } from '../../expressions/compile.js';
+import type { Template } from '../../expressions/template.js';
+import { asText, isObject, type Json } from '../../values/json.js';
 import { AFTER_STATES, CALL_KEYS, REPEAT_KEYS } from '../keys.js';
-import { suggest } from '../nearest.js';
+import { suggest } from '../../values/nearest.js';
 import type { Repeat, Task } from '../workflow.js';
 import { compileCall } from './call.js';
 import { idsOf, type Entry, type Outline } from './outline.js';

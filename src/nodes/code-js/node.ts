@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { LIMITS, valueTooLarge } from '../../definition/limits.js';
+import { LIMITS, valueTooLarge } from '../../values/limits.js';
 import { defineNode, NodeError, type EffectNode } from '../../engine/effect.js';
 import { runScript } from './pool.js';
 

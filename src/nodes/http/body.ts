@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
-import { BraidError, messageOf } from '../../definition/errors.js';
-import { parseJson } from '../../definition/json-text.js';
-import { own, type Json } from '../../definition/json.js';
-import { fitsLimit, LIMITS, valueTooLarge } from '../../definition/limits.js';
+import { BraidError, messageOf } from '../../values/errors.js';
+import { parseJson } from '../../values/json-text.js';
+import { own, type Json } from '../../values/json.js';
+import { fitsLimit, LIMITS, valueTooLarge } from '../../values/limits.js';
 import type { Response } from './call.js';
 import type { HttpOutput } from './contract.js';
 

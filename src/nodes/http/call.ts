@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import { LIMITS, valueTooLarge } from '../../definition/limits.js';
+import { LIMITS, valueTooLarge } from '../../values/limits.js';
 import { NodeError, type EffectContext } from '../../engine/effect.js';
 import type { Request } from './request.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Json } from '../../definition/json.js';
+import type { Json } from '../../values/json.js';
 
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'] as const;
 

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
-import { BraidError, messageOf } from '../../definition/errors.js';
-import { asText } from '../../definition/json.js';
+import { BraidError, messageOf } from '../../values/errors.js';
+import { asText } from '../../values/json.js';
 import { NodeError } from '../../engine/effect.js';
 import type { HttpInput, HttpOutput } from './contract.js';
 import { isIdempotent } from './request.js';

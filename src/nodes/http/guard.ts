@@ -1,5 +1,5 @@
 import ipaddr from 'ipaddr.js';
-import { BraidError } from '../../definition/errors.js';
+import { BraidError } from '../../values/errors.js';
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 type Rule = { name?: string; range?: [Address, number]; port?: number };

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { asText, isObject, type Json } from '../../definition/json.js';
+import { asText, isObject, type Json } from '../../values/json.js';
 import { NodeError } from '../../engine/effect.js';
 import type { HttpInput } from './contract.js';
 

@@ -1,7 +1,7 @@
 // Whether a reply that calls no tool will do as the task's answer.
-import { describeProblem, messageOf, type ErrorInfo } from '../../definition/errors.js';
-import { parseJson } from '../../definition/json-text.js';
-import type { Json } from '../../definition/json.js';
+import { describeProblem, messageOf, type ErrorInfo } from '../../values/errors.js';
+import { parseJson } from '../../values/json-text.js';
+import type { Json } from '../../values/json.js';
 import { schemaProblems } from '../../definition/schema-check.js';
 import { textOf, type Question, type Reply } from './exchange.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { contextSchema } from '../../engine/context.js';
+import { contextSchema } from '../conversation.js';
 import { FINISH_REASONS } from './exchange.js';
 
 const MOST_ITERATIONS = 200;

@@ -1,5 +1,5 @@
 // What the loop and a model call say to each other. Histories hold these shapes, so they are Braid's and no library's.
-import type { JsonObject } from '../../definition/json.js';
+import type { JsonObject } from '../../values/json.js';
 
 export const MODEL_CALL = 'ai/model_call';
 

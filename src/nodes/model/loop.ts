@@ -1,5 +1,5 @@
 // The loop behind both model nodes: ask, run the tools that the reply calls, and ask again until there is an answer.
-import type { ErrorInfo } from '../../definition/errors.js';
+import type { ErrorInfo } from '../../values/errors.js';
 import type { Outcome } from '../../engine/host.js';
 import type { NodeContext } from '../../engine/node.js';
 import { judge } from './answer.js';

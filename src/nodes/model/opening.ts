@@ -1,7 +1,7 @@
 // From a model task's input to its first question.
-import { BraidError } from '../../definition/errors.js';
-import { asText, isObject, type Json, type JsonObject } from '../../definition/json.js';
-import { toContext, withTurn, type Context, type Message } from '../../engine/context.js';
+import { BraidError } from '../../values/errors.js';
+import { asText, isObject, type Json, type JsonObject } from '../../values/json.js';
+import { toContext, withTurn, type Context, type Message } from '../conversation.js';
 import type { ModelInput } from './contract.js';
 import type { Question, Sampling, Turn } from './exchange.js';
 

@@ -1,6 +1,6 @@
-import { BraidError, toErrorInfo } from '../../definition/errors.js';
-import type { Json } from '../../definition/json.js';
-import { suggest } from '../../definition/nearest.js';
+import { BraidError, toErrorInfo } from '../../values/errors.js';
+import type { Json } from '../../values/json.js';
+import { suggest } from '../../values/nearest.js';
 import type { Tool } from '../../definition/workflow.js';
 import type { Outcome } from '../../engine/host.js';
 import type { NodeContext, StepMemory } from '../../engine/node.js';

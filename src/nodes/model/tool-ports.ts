@@ -1,10 +1,10 @@
 // Which of a tool's ports its model may fill, and with what the tool is then called.
 import { givenPorts } from '../../definition/check/ports.js';
-import { BraidError, messageOf } from '../../definition/errors.js';
-import type { Template } from '../../definition/expression/template.js';
-import { parseJson } from '../../definition/json-text.js';
-import { isObject, own, type Json, type JsonObject } from '../../definition/json.js';
-import { suggest } from '../../definition/nearest.js';
+import { BraidError, messageOf } from '../../values/errors.js';
+import type { Template } from '../../expressions/template.js';
+import { parseJson } from '../../values/json-text.js';
+import { isObject, own, type Json, type JsonObject } from '../../values/json.js';
+import { suggest } from '../../values/nearest.js';
 import type { Tool } from '../../definition/workflow.js';
 import type { ToolOffer } from './exchange.js';
 

@@ -1,6 +1,6 @@
 // What a model task has done so far. It is the task's memo, so a retried run goes on from it.
-import type { Json, JsonObject } from '../../definition/json.js';
-import { withTurn, type Context } from '../../engine/context.js';
+import type { Json, JsonObject } from '../../values/json.js';
+import { withTurn, type Context } from '../conversation.js';
 import type { NodeContext, StepMemory } from '../../engine/node.js';
 import { callsOf, textOf, type Reply, type Turn, type Usage } from './exchange.js';
 import type { Answered } from './tool-call.js';

@@ -1,6 +1,6 @@
-import { BraidError, toErrorInfo } from '../../definition/errors.js';
-import { isObject, type Json, type JsonObject } from '../../definition/json.js';
-import { limitError, LIMITS } from '../../definition/limits.js';
+import { BraidError, toErrorInfo } from '../../values/errors.js';
+import { isObject, type Json, type JsonObject } from '../../values/json.js';
+import { limitError, LIMITS } from '../../values/limits.js';
 import { pinnedCall, rootOf } from '../../definition/pins.js';
 import type { Program, Workflow } from '../../definition/workflow.js';
 import type { Caller, LaneHost } from '../../engine/host.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { LONGEST_MS } from '../../definition/duration.js';
-import { LIMITS } from '../../definition/limits.js';
+import { LONGEST_MS } from '../../values/duration.js';
+import { LIMITS } from '../../values/limits.js';
 import { errorSchema } from '../../engine/views.js';
 
 export const DEFAULT_TIMEOUT_SECONDS = 300;

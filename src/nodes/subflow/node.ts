@@ -1,4 +1,4 @@
-import type { ErrorInfo } from '../../definition/errors.js';
+import type { ErrorInfo } from '../../values/errors.js';
 import { defineControl } from '../../engine/node.js';
 import { costOfRun, isIncomplete, isInDoubt } from '../../engine/run.js';
 import { callSubflow } from './call.js';

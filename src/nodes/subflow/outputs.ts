@@ -1,11 +1,11 @@
 // Turns the end of a child run into the outputs of the subflow contract.
-import { formatDuration } from '../../definition/duration.js';
-import { joinSentences, rootCause, type ErrorInfo } from '../../definition/errors.js';
-import { asText, isObject, own, valueAt, type Json, type JsonObject } from '../../definition/json.js';
-import { fitsLimit } from '../../definition/limits.js';
+import { formatDuration } from '../../values/duration.js';
+import { joinSentences, rootCause, type ErrorInfo } from '../../values/errors.js';
+import { asText, isObject, own, valueAt, type Json, type JsonObject } from '../../values/json.js';
+import { fitsLimit } from '../../values/limits.js';
 import { wavesOf } from '../../definition/waves.js';
 import type { Workflow } from '../../definition/workflow.js';
-import { fitContext, isContext, toContext, withTurn } from '../../engine/context.js';
+import { fitContext, isContext, toContext, withTurn } from '../conversation.js';
 import type { RunRecord } from '../../engine/run.js';
 import type { SubflowInput } from './contract.js';
 

@@ -1,4 +1,4 @@
-import { BraidError } from '../../definition/errors.js';
+import { BraidError } from '../../values/errors.js';
 import type { Frequency } from '../contract.js';
 import { cronFields, parseCron } from './cron.js';
 import { describeTiming } from './describe.js';

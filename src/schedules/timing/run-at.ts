@@ -1,6 +1,6 @@
 import { Temporal } from 'temporal-polyfill';
-import { parseDuration } from '../../definition/duration.js';
-import { BraidError } from '../../definition/errors.js';
+import { parseDuration } from '../../values/duration.js';
+import { BraidError } from '../../values/errors.js';
 import { cronFields } from './cron.js';
 import type { Moment } from './timing.js';
 import { LAST_YEAR } from './zone.js';

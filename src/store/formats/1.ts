@@ -1,6 +1,6 @@
 import { sql, type Kysely } from 'kysely';
-import { createScheduleTables } from '../schedule-tables.js';
-import { createWorkflowTables } from '../workflows.js';
+import { createScheduleTables } from '../../schedules/store/tables.js';
+import { createWorkflowTables } from '../../catalog/store.js';
 
 // Large columns come last, since SQLite reads a row from its start.
 const statements = (binary: string): string => `

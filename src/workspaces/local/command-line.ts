@@ -1,5 +1,5 @@
 // Commands as words. No shell ever sees one, so what is compared and approved is exactly what runs.
-import { BraidError } from '../../definition/errors.js';
+import { BraidError } from '../../values/errors.js';
 
 const PIECE = /[ \t]+|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^ \t'"\\]+|./gsy;
 const SHELL_SYNTAX = /[;&|<>()$`\r\n]/;

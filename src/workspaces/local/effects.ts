@@ -2,10 +2,10 @@
 import { hostname } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { Approval } from '../../client/shapes.js';
-import { BraidError, messageOf } from '../../definition/errors.js';
+import type { Approval } from '../../runs/shapes.js';
+import { BraidError, messageOf } from '../../values/errors.js';
 import { defineNode, type EffectContext, type EffectNode } from '../../engine/effect.js';
-import type { Secrets } from '../../engine/secrets.js';
+import type { Secrets } from '../../secrets/secrets.js';
 import { describe, effectTypeOf, listFiles, planTypeOf, readFile, runCommand, writeFile } from '../contract.js';
 import type { Action, Request } from '../contract.js';
 import { displayed, wordsOf, type AllowList } from './command-line.js';

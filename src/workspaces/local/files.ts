@@ -4,8 +4,8 @@ import type { Dirent } from 'node:fs';
 import { chmod, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { z } from 'zod';
-import { BraidError } from '../../definition/errors.js';
-import { inMib, limitError, LIMITS } from '../../definition/limits.js';
+import { BraidError } from '../../values/errors.js';
+import { inMib, limitError, LIMITS } from '../../values/limits.js';
 import type { listFiles } from '../contract.js';
 import type { Folder } from './folder.js';
 

@@ -1,7 +1,7 @@
 import { lstat, realpath, stat } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { BraidError } from '../../definition/errors.js';
+import { BraidError } from '../../values/errors.js';
 import { rootRunId } from '../../engine/ids.js';
 
 function isWithin(folder: string, path: string): boolean {

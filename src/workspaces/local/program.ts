@@ -4,8 +4,8 @@ import { delimiter, isAbsolute } from 'node:path';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
-import { formatDuration } from '../../definition/duration.js';
-import { messageOf } from '../../definition/errors.js';
+import { formatDuration } from '../../values/duration.js';
+import { messageOf } from '../../values/errors.js';
 import { NodeError } from '../../engine/effect.js';
 import type { runCommand } from '../contract.js';
 

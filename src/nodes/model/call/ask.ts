@@ -1,6 +1,6 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { Agent, fetch, type RequestInit } from 'undici';
-import { formatDuration } from '../../../definition/duration.js';
+import { formatDuration } from '../../../values/duration.js';
 import { NodeError, type EffectContext } from '../../../engine/effect.js';
 import type { Question, Reply } from '../exchange.js';
 import { endpointOf, type Endpoint, type Env } from './endpoint.js';

@@ -1,6 +1,6 @@
 // Where a model's name leads, by the worker's settings.
-import { BraidError } from '../../../definition/errors.js';
-import { own } from '../../../definition/json.js';
+import { BraidError } from '../../../values/errors.js';
+import { own } from '../../../values/json.js';
 
 export type Env = Record<string, string | undefined>;
 

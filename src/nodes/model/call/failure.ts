@@ -1,5 +1,5 @@
 import { APICallError } from '@ai-sdk/provider';
-import { messageOf } from '../../../definition/errors.js';
+import { messageOf } from '../../../values/errors.js';
 import { NodeError } from '../../../engine/effect.js';
 import { retryAfterMs } from '../../http/failure.js';
 import type { Endpoint } from './endpoint.js';

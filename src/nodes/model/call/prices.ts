@@ -1,8 +1,8 @@
 // What a reply cost, by the price list that the library bundles or by the user's own. Nothing here uses the network.
 import { calcPrice, extractUsage, findProvider, type Provider, type Usage as Counts } from '@pydantic/genai-prices';
 import { z } from 'zod';
-import { BraidError, messageOf } from '../../../definition/errors.js';
-import { isObject, own } from '../../../definition/json.js';
+import { BraidError, messageOf } from '../../../values/errors.js';
+import { isObject, own } from '../../../values/json.js';
 import type { Usage } from '../exchange.js';
 import type { Endpoint, Env } from './endpoint.js';
 

@@ -6,7 +6,7 @@ import type {
   LanguageModelV3Message,
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
-import type { JsonObject } from '../../../definition/json.js';
+import type { JsonObject } from '../../../values/json.js';
 import type { Part, Question, Reply, Turn } from '../exchange.js';
 import { parseArguments } from '../tool-ports.js';
 

@@ -1,0 +1,64 @@
+// The rules by which a batch's lanes are shared among its crews. Pure: the store keeps the state and holds the lock.
+import type { Roster } from '../engine/services.js';
+import { claimable, countsOf, halt, type Lane, type Progress } from './lane-rules.js';
+
+export interface Muster extends Roster {
+  /** Crews that will not learn by themselves that they have a new lane, or that the batch needs them no more. */
+  toWake: number[];
+}
+
+export function lanesOf({ lanes }: Progress, crew: number): number[] {
+  return Object.keys(lanes)
+    .map(Number)
+    .filter((lane) => lanes[lane]?.crew === crew);
+}
+
+function vacancies(progress: Progress): number {
+  const wanted = Math.min(progress.concurrency, countsOf(progress).running + claimable(progress));
+  return wanted - Object.keys(progress.lanes).length;
+}
+
+function fill(progress: Progress, crew: number, from?: number): void {
+  const room = progress.crewSize - lanesOf(progress, crew).length;
+  for (let left = Math.min(room, vacancies(progress)); left > 0; left--)
+    progress.lanes[progress.lanesMade++] = { crew, from, at: 0 };
+}
+
+/** The busiest crew first, since lanes in one workflow share its tasks. A crew is added only when none has room. */
+function fillAll(progress: Progress, from?: number): void {
+  const { crews, lanes } = progress;
+  const sizes = crews.map(() => 0);
+  for (const { crew } of Object.values(lanes)) sizes[crew] = (sizes[crew] ?? 0) + 1;
+  const open = [...sizes.entries()].filter(([crew, size]) => crews[crew] === 'open' && size < progress.crewSize);
+  open.sort(([, a], [, b]) => b - a);
+  while (vacancies(progress) > 0) fill(progress, open.shift()?.[0] ?? crews.push('open') - 1, from);
+}
+
+function crewsWith({ lanes }: Progress, isCounted: (lane: Lane) => boolean): number[] {
+  return [...new Set(Object.values(lanes).flatMap((lane) => (isCounted(lane) ? [lane.crew] : [])))];
+}
+
+function rosterOf(progress: Progress, members: number[], toWake: number[]): Muster {
+  return { members, toWake, isOver: claimable(progress) === 0, counts: countsOf(progress) };
+}
+
+/** The lanes that a crew is to run. One that is full gets no new ones: they go to other crews. */
+export function musterLanes(progress: Progress, crew: number, isFull: boolean): Muster {
+  if (progress.crews[crew] === 'gone') return { ...rosterOf(progress, [], []), isOver: true };
+  progress.crews[crew] = isFull ? 'full' : 'open';
+  if (isFull) fillAll(progress, crew);
+  else fill(progress, crew);
+  // From the state and not from the change: after a crash the crew asks again, and need not be full this time.
+  const heirs = crewsWith(progress, ({ from }) => from === crew);
+  return rosterOf(progress, lanesOf(progress, crew), heirs);
+}
+
+/** The crews that the batch is to have. Once it wants no more, none of them gets another item. */
+export function musterCrews(progress: Progress, wantsMore: boolean): Muster {
+  if (!wantsMore) halt(progress);
+  fillAll(progress);
+  const members = progress.crews.flatMap((state, crew) => (state === 'gone' ? [] : [crew]));
+  const busy = crewsWith(progress, () => true);
+  const idle = claimable(progress) === 0 ? members.filter((crew) => !busy.includes(crew)) : [];
+  return rosterOf(progress, members, [...crewsWith(progress, ({ at }) => at === 0), ...idle]);
+}

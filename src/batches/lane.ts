@@ -1,0 +1,86 @@
+import { parseInput } from '../definition/contract.js';
+import { BraidError } from '../values/errors.js';
+import { isObject, type Json, type JsonObject } from '../values/json.js';
+import type { Program } from '../definition/workflow.js';
+import type { LaneHost, LaneJob } from '../engine/host.js';
+import { costOfRun, isIncomplete, isInDoubt, type BatchCounts } from '../engine/run.js';
+import { idOfItem, type Claim, type ItemResult } from '../engine/services.js';
+import type { Stop } from '../engine/stop.js';
+import { callSubflow, refusedCall, type CallEnd } from '../nodes/subflow/call.js';
+import { subflowInput, type SubflowInput } from '../nodes/subflow/contract.js';
+import { asItemOutputs } from './unfinished.js';
+
+const ID_SHOWN = 40;
+const SUBFLOW_RULES = { input: subflowInput, formLike: true };
+
+function inputOf(item: Json, shared: JsonObject): SubflowInput {
+  if (shared['workflow_path'] !== undefined)
+    return { ...shared, async_execution: false, input_data: item } as SubflowInput;
+  if (!isObject(item)) {
+    throw new BraidError(
+      'INVALID_INPUT',
+      'An item must be an object with "workflow_path", unless the batch has a "workflow_path".',
+    );
+  }
+  const written = Object.entries(item).filter(([port, value]) => port !== 'id' && value !== null && value !== '');
+  return parseInput(SUBFLOW_RULES, { ...shared, ...Object.fromEntries(written) });
+}
+
+async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Claim, stop: Stop): Promise<ItemResult> {
+  const { index, item, origin, continues } = claim;
+  const id = idOfItem(item);
+  const site = {
+    host,
+    caller: job.caller,
+    program,
+    step: `${job.step} #${index}${id === null ? '' : ` (id ${String(id).slice(0, ID_SHOWN)})`}`,
+    origin,
+    continues,
+    stop,
+    isItem: true,
+  };
+  let end: CallEnd;
+  try {
+    end = await callSubflow(site, inputOf(item, job.shared));
+  } catch (thrown) {
+    end = refusedCall(thrown);
+  }
+  const { outputs, succeeded, record } = end;
+  return {
+    index,
+    succeeded,
+    uncertain: !succeeded && record && isInDoubt(record),
+    incomplete: record !== undefined && isIncomplete(record),
+    retryable: record?.retryable ?? false,
+    cost: record && costOfRun(record),
+    outputs: asItemOutputs(outputs),
+  };
+}
+
+export interface LaneOptions {
+  /** Asked between items. When it says yes the lane ends, and a new one takes its place. */
+  mustMove?: () => boolean;
+  onCounts?(counts: BatchCounts): void;
+}
+
+/** Runs items until the store has no more for it. All its state is in the store. */
+export async function runLane(
+  host: LaneHost,
+  job: LaneJob,
+  program: Program,
+  stop: Stop,
+  options: LaneOptions = {},
+): Promise<void> {
+  for (let finished: ItemResult | undefined, waits = 0; ;) {
+    // A start that the lane has waited for would be lost with it. One that it has already missed once can go.
+    const wantsMore = !stop.reason && (waits === 1 || !options.mustMove?.());
+    const turn = { batch: job.batch, lane: job.lane, finished, wantsMore };
+    const { claim, waitMs, counts } = await host.services.advanceLane(turn);
+    options.onCounts?.(counts);
+    finished = undefined;
+    waits = claim ? 0 : waits + 1;
+    if (claim) finished = await runItem(host, job, program, claim, stop);
+    else if (waitMs !== undefined) await host.sleep(waitMs, stop, `${job.step}: rate_per_second`);
+    else return;
+  }
+}

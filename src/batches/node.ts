@@ -1,0 +1,162 @@
+import { joinSentences, type ErrorInfo } from '../values/errors.js';
+import { isObject, type Json, type JsonObject } from '../values/json.js';
+import { inMib, LIMITS } from '../values/limits.js';
+import { rootOf, withCall } from '../definition/pins.js';
+import type { Program } from '../definition/workflow.js';
+import type { Outcome } from '../engine/host.js';
+import { childId } from '../engine/ids.js';
+import { defineControl, type NodeContext } from '../engine/node.js';
+import type { BatchCounts } from '../engine/run.js';
+import type { BatchSummary } from '../engine/services.js';
+import { checkedStack, refusedCall, targetProgram } from '../nodes/subflow/call.js';
+import { SHAPING_INPUTS, TUNING_INPUTS } from '../nodes/subflow/contract.js';
+import { batchInput, batchOutput, DEFAULT_CONCURRENCY, type BatchInput } from './contract.js';
+import { runCrew, superviseCrews } from './crew.js';
+import { asItemOutputs, SKIPPED_OUTPUTS } from './unfinished.js';
+
+/** Up to here the items are the run's own children. A larger batch would outgrow its history. */
+const INLINE_ITEMS = 250;
+/** Enough lanes to share most workflow tasks, and few enough that a history holds many items of each. */
+const CREW_SIZE = 32;
+const EVENTS_PER_CHILD = 12;
+/** Any further targets are pinned item by item. */
+const TARGETS_PINNED_AT_ONCE = 100;
+const RESULTS_WITHHELD = `"results" is left out, because it is over the limit for one value, ${inMib(LIMITS.valueBytes)}. Read it page by page.`;
+
+function targetsOf({ workflow_path: shared, items }: { workflow_path?: unknown; items?: unknown }): string[] {
+  const named = shared
+    ? [shared]
+    : (Array.isArray(items) ? items : []).map((item) => isObject(item) && item['workflow_path']);
+  return [...new Set(named.filter((target): target is string => typeof target === 'string' && target !== ''))];
+}
+
+interface Pinned {
+  program: Program;
+  express: boolean;
+  /** The outputs of every item, when the batch's own target cannot be called. */
+  refusal?: JsonObject;
+}
+
+/** Pins the targets once, so that all items run one version. A bad target of one item fails only that item. */
+async function pinTargets(input: BatchInput, { run }: NodeContext): Promise<Pinned> {
+  const targets = targetsOf(input);
+  let { program } = run;
+  let express = targets.length <= TARGETS_PINNED_AT_ONCE;
+  for (const target of targets.slice(0, TARGETS_PINNED_AT_ONCE)) {
+    try {
+      const called = await targetProgram(run.host, program, target);
+      checkedStack(run.host, run.asCaller().heritage, input.call_stack, rootOf(called).workflow);
+      program = withCall(program, target, called);
+      express &&= rootOf(called).workflow.express;
+    } catch (error) {
+      if (input.workflow_path !== undefined)
+        return { program, express, refusal: asItemOutputs(refusedCall(error).outputs) };
+    }
+  }
+  return { program, express };
+}
+
+function failureLimitOf({ stop_after_failures: limit, items }: BatchInput): number | undefined {
+  return typeof limit === 'string' ? Math.max(1, Math.ceil((items.length * Number.parseFloat(limit)) / 100)) : limit;
+}
+
+function outcomeOf(summary: BatchSummary, facts: JsonObject): Outcome {
+  const {
+    counts: { total, succeeded, failed },
+    skipped,
+    results,
+    cost,
+  } = summary;
+  const status = failed === 0 ? 'completed' : succeeded > 0 ? 'partial_failed' : 'failed';
+  const failures = summary.failures.map(({ cause: _chain, ...failure }) => failure);
+  const first = summary.failures.find((failure) => failure['status'] !== 'skipped');
+  const sentences = [`${succeeded} of ${total} items succeeded.`];
+  if (skipped > 0) sentences.push(`${skipped} were never started.`);
+  if (first) sentences.push(`The first to fail was item ${first['index'] as number}. ${first['error'] as string}`);
+  const message = sentences.join(' ');
+  const words = results ? message : joinSentences(message, RESULTS_WITHHELD);
+  const output = {
+    status,
+    total,
+    succeeded,
+    failed,
+    skipped,
+    summary: words,
+    ...facts,
+    failures,
+    ...(results && { results }),
+  };
+  if (failed === 0) return { output, cost };
+  const cause = first?.['cause'] as ErrorInfo | null | undefined;
+  const code = status === 'failed' ? 'BATCH_FAILED' : 'BATCH_PARTIAL_FAILED';
+  return { output, cost, error: { code, message, ...(cause && { cause }) }, transient: summary.retryable };
+}
+
+export const batch = defineControl({
+  type: 'tools/batch_subflow',
+  description: 'Runs a workflow for each item of a list, a set number at a time, and gives the results in order.',
+  formLike: true,
+  continuesAlways: true,
+  input: batchInput,
+  output: batchOutput,
+  targets: targetsOf,
+  historyEvents({ items, max_concurrency: lanes }) {
+    const count = Array.isArray(items) ? items.length : 0;
+    const children = count <= INLINE_ITEMS ? count : Math.min(Number(lanes) || DEFAULT_CONCURRENCY, LIMITS.parallelism);
+    return (Math.max(children, 0) + 1) * EVENTS_PER_CHILD;
+  },
+  outputOnRefusal: (message) => ({
+    status: 'failed',
+    total: 0,
+    succeeded: 0,
+    failed: 0,
+    skipped: 0,
+    summary: `The batch was not started: ${message}`,
+    elapsed_ms: 0,
+    run_id: null,
+    failures: [],
+    results: [],
+  }),
+  async run(input, context) {
+    const { run, step, note } = context;
+    const { host } = run;
+    const { items, max_concurrency, stop_after_failures: _limit, rate_per_second, ...shared } = input;
+    const startedAt = host.now();
+    const { program, express, refusal } = await pinTargets(input, context);
+    const id = childId(run.request.id, step);
+    const inProcess = express || host.express;
+    const hasCrews = !inProcess && items.length > INLINE_ITEMS;
+    const spec = {
+      id,
+      runId: run.request.id,
+      task: context.taskId,
+      origin: context.key,
+      undone: context.undone,
+      target: input.workflow_path ?? '',
+      incidental: input.workflow_path === undefined ? [...TUNING_INPUTS, ...SHAPING_INPUTS] : [],
+      concurrency: max_concurrency,
+      ratePerSecond: rate_per_second,
+      failureLimit: failureLimitOf(input),
+      crewSize: hasCrews ? CREW_SIZE : LIMITS.parallelism,
+      waiter: host.address,
+    };
+    await host.services.openBatch(spec, items as Json[]);
+    const job = { batch: id, step, caller: run.asCaller(), shared: shared as JsonObject };
+    const onCounts = (batch: BatchCounts): void => note({ batch });
+    if (!refusal) {
+      await (hasCrews
+        ? superviseCrews(context, job, program)
+        : runCrew(host, { ...job, crew: 0 }, program, context.stop, { express: inProcess, onCounts }));
+    }
+
+    const summary = await host.services.closeBatch(id, refusal ?? SKIPPED_OUTPUTS);
+    const { counts } = summary;
+    note({
+      batch: counts,
+      partial: counts.succeeded > 0 || summary.uncertain,
+      withheld: summary.results ? undefined : { results: RESULTS_WITHHELD },
+      ...((counts.failed > 0 || summary.incomplete) && { incomplete: true }),
+    });
+    return outcomeOf(summary, { elapsed_ms: host.now() - startedAt, run_id: run.request.id });
+  },
+});

@@ -1,0 +1,84 @@
+// A batch's items, and what they take over from the batches that it retries.
+import { sql } from 'kysely';
+import { canonicalJson, isObject, omit, type Json } from '../../values/json.js';
+import type { BatchSpec } from '../../engine/services.js';
+import { chunksOf, type Db } from '../../store/database.js';
+import type { BatchItemRow } from '../../store/tables.js';
+
+/** In the items' order, so that saving a group of runs touches one page of the index and not one each. */
+export function originOf({ batch, position, origin }: Pick<BatchItemRow, 'batch' | 'position' | 'origin'>): string {
+  return origin ?? `${batch}.${position}`;
+}
+
+function contentOf({ item: text }: { item: string }, without: string[] = []): string {
+  const item = JSON.parse(text) as Json;
+  return canonicalJson(without.length > 0 && isObject(item) ? omit(item, without) : item);
+}
+
+/**
+ * Matches items to those of a batch that this one retries, by content and not by position, since the list may have
+ * been fetched again. One that succeeded and is wholly the same gives its result; any other is continued.
+ * `seen` holds the origins that a newer batch had, and gains this one's.
+ */
+async function inherit(
+  trx: Db,
+  { incidental }: BatchSpec,
+  earlier: string,
+  rows: BatchItemRow[],
+  seen: Set<string>,
+): Promise<void> {
+  const candidates = await trx
+    .selectFrom('batch_items as i')
+    .leftJoin('batch_results as r', (join) =>
+      join.onRef('r.batch', '=', 'i.batch').onRef('r.position', '=', 'i.position'),
+    )
+    .select(['i.batch', 'i.position', 'i.origin', 'i.item', 'r.succeeded', 'r.incomplete'])
+    .where('i.batch', '=', earlier)
+    .orderBy('i.position', 'desc')
+    .execute();
+  const byContent = new Map<string, typeof candidates>();
+  for (const candidate of candidates) {
+    if (seen.has(originOf(candidate))) continue;
+    seen.add(originOf(candidate));
+    const content = contentOf(candidate, incidental);
+    if (!byContent.get(content)?.push(candidate)) byContent.set(content, [candidate]);
+  }
+  for (const row of rows) {
+    const match = byContent.get(contentOf(row, incidental))?.pop();
+    if (!match) continue;
+    row.origin = originOf(match);
+    const isSame = incidental.length === 0 || contentOf(row) === contentOf(match);
+    if (match.succeeded && !match.incomplete && isSame) row.reuses = match.position;
+  }
+}
+
+async function insertItems(trx: Db, rows: BatchItemRow[]): Promise<void> {
+  for (const chunk of chunksOf(rows)) await trx.insertInto('batch_items').values(chunk).execute();
+}
+
+/** For the items that reuse a result and do not have it yet. */
+async function copyReusedResults(trx: Db, from: string, to: string): Promise<void> {
+  await sql`
+    insert into batch_results (batch, position, status, succeeded, incomplete, outputs)
+    select i.batch, i.position, r.status, r.succeeded, r.incomplete, r.outputs
+    from batch_items i join batch_results r on r.batch = ${from} and r.position = i.reuses
+    where i.batch = ${to}
+    on conflict do nothing`.execute(trx);
+}
+
+/** `earlier` is newest first. An item that one list lacked may be back in the next, and must not run twice. */
+export async function saveItems(trx: Db, spec: BatchSpec, rows: BatchItemRow[], earlier: string[]): Promise<void> {
+  const seen = new Set<string>();
+  let unmatched = rows;
+  for (const from of earlier) {
+    if (unmatched.length === 0) break;
+    await inherit(trx, spec, from, unmatched, seen);
+    await insertItems(
+      trx,
+      unmatched.filter((row) => row.origin !== null),
+    );
+    await copyReusedResults(trx, from, spec.id);
+    unmatched = unmatched.filter((row) => row.origin === null);
+  }
+  await insertItems(trx, unmatched);
+}

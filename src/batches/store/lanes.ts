@@ -1,0 +1,87 @@
+import type { Json } from '../../values/json.js';
+import type { Claim, ItemResult, LaneOrder, LaneTurn } from '../../engine/services.js';
+import { originOf } from './items.js';
+import { admit, countResult, countsOf, type Lane, type Progress } from '../lane-rules.js';
+import { chunksOf, type Db } from '../../store/database.js';
+import type { BatchItemRow, BatchResultRow } from '../../store/tables.js';
+
+export interface PausingTurn extends LaneTurn {
+  /** The lane takes no item now, but keeps its place for another worker. */
+  pauses?: boolean;
+}
+
+export async function saveResults(trx: Db, batch: string, progress: Progress, results: ItemResult[]): Promise<void> {
+  const rows = results.map(({ index, succeeded, incomplete, outputs }): BatchResultRow => ({
+    batch,
+    position: index,
+    status: outputs['status'] as string,
+    succeeded: Number(succeeded),
+    incomplete: Number(incomplete),
+    outputs: JSON.stringify(outputs),
+  }));
+  for (const row of rows) progress.resultBytes += row.outputs.length;
+  for (const chunk of chunksOf(rows)) await trx.insertInto('batch_results').values(chunk).execute();
+}
+
+function claimOf(row: BatchItemRow, claimedAt: number, isRepeat: boolean): Claim {
+  return {
+    index: row.position,
+    item: JSON.parse(row.item) as Json,
+    origin: originOf(row),
+    continues: row.origin !== null,
+    claimedAt,
+    isRepeat,
+  };
+}
+
+/**
+ * Saves the lanes' results and gives each its next order, changing `progress` to match.
+ * A lane that asks again after a crash gets the item that it already has.
+ */
+export async function advanceLanes(
+  trx: Db,
+  batch: string,
+  progress: Progress,
+  turns: PausingTurn[],
+): Promise<LaneOrder[]> {
+  const now = Date.now();
+  const results = turns.flatMap(({ lane, finished }) =>
+    finished && countResult(progress, lane, finished) ? [finished] : [],
+  );
+  await saveResults(trx, batch, progress, results);
+
+  const items = trx.selectFrom('batch_items').selectAll().where('batch', '=', batch);
+  const waits = new Map<number, number | undefined>();
+  const rows = new Map<number, BatchItemRow>();
+  for (const { lane, wantsMore, pauses } of turns) {
+    const position = progress.lanes[lane]?.position;
+    if (position !== undefined) rows.set(lane, await items.where('position', '=', position).executeTakeFirstOrThrow());
+    else if (!pauses && !waits.has(lane)) waits.set(lane, admit(progress, lane, wantsMore, now));
+  }
+
+  const claiming = [...waits.keys()].filter((lane) => waits.get(lane) === 0);
+  if (claiming.length > 0) {
+    const next = await items
+      .where('position', '>=', progress.next)
+      // The items that stay unclaimed all come later. With no end to the range, Postgres would sort them at every claim.
+      .where('position', '<', progress.total - progress.unclaimed)
+      .where('reuses', 'is', null)
+      .orderBy('position')
+      .limit(claiming.length)
+      .execute();
+    next.forEach((row, index) => {
+      const lane = claiming[index] as number;
+      (progress.lanes[lane] as Lane).position = row.position;
+      progress.next = row.position + 1;
+      rows.set(lane, row);
+    });
+  }
+
+  const counts = countsOf(progress);
+  return turns.map(({ lane }) => {
+    const row = rows.get(lane);
+    return row
+      ? { claim: claimOf(row, progress.lanes[lane]?.at ?? now, !waits.has(lane)), counts }
+      : { waitMs: waits.get(lane), counts };
+  });
+}

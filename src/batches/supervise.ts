@@ -1,0 +1,39 @@
+import type { Host } from '../engine/host.js';
+import type { Roster } from '../engine/services.js';
+import { CANCELLED, Stop } from '../engine/stop.js';
+
+export interface Team {
+  /** Asked at the start, and again whenever a member has ended or the batch's signal has come. */
+  roster(ended: number[]): Promise<Pick<Roster, 'members' | 'isOver'>>;
+  run(member: number): Promise<void>;
+}
+
+/** Runs each member that the store names, once, until all have ended and it will name no more. */
+export async function supervise(host: Pick<Host, 'woken'>, batch: string, stop: Stop, team: Team): Promise<void> {
+  const started = new Set<number>();
+  const ended: number[] = [];
+  let live = 0;
+  let nudge = (): void => undefined;
+
+  const start = async (member: number): Promise<void> => {
+    started.add(member);
+    live++;
+    await team.run(member);
+    live--;
+    ended.push(member);
+    nudge();
+  };
+  const over = new Stop();
+  over.onStop(stop.onStop(() => nudge()));
+  void (async () => {
+    while ((await host.woken(batch, over)) !== undefined) nudge();
+  })();
+
+  for (;;) {
+    const nudged = new Promise<void>((resolve) => (nudge = resolve));
+    const { members, isOver } = await team.roster(ended.splice(0));
+    for (const member of members) if (!stop.reason && !started.has(member)) void start(member);
+    if (live === 0 && ended.length === 0 && (isOver || stop.reason)) return over.trigger(CANCELLED);
+    await nudged;
+  }
+}

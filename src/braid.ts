@@ -1,0 +1,116 @@
+import { sql } from 'kysely';
+import { Catalog } from './catalog/catalog.js';
+import type { NodeContract } from './definition/contract.js';
+import { BraidError } from './values/errors.js';
+import type { EffectNode, Log } from './engine/effect.js';
+import type { View } from './engine/views.js';
+import { effectNodes, nodeContracts } from './effect-nodes.js';
+import { Schedules } from './schedules/service.js';
+import { openStore } from './stores.js';
+import { Workspaces } from './workspaces/service.js';
+import { Approvals } from './waits/approvals.js';
+import { Batches } from './batches/service.js';
+import { Callbacks } from './waits/callbacks.js';
+import type { Core } from './runs/core.js';
+import { withinDeadline } from './temporal/deadline.js';
+import { Events } from './waits/events.js';
+import { Inspector } from './runs/inspector.js';
+import { Launcher, type RunPlan } from './runs/launcher.js';
+import type { BraidOptions } from './options.js';
+import { dataConverterOver } from './temporal/payloads.js';
+import { Records } from './runs/records.js';
+import { Runs, type Starting } from './runs/service.js';
+import type { Run } from './runs/shapes.js';
+import { TemporalLink } from './temporal/link.js';
+import { Tools } from './tools.js';
+
+const HEALTH_DEADLINE_MS = 6000;
+
+const ignore = (): void => undefined;
+const SILENT: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+
+/** Every operation, over Temporal and the store. It keeps no state, so any number can run. */
+export class Braid {
+  readonly workflows: Catalog;
+  readonly launcher: Launcher;
+  readonly runs: Runs;
+  readonly inspector: Inspector;
+  readonly batches: Batches;
+  readonly approvals: Approvals;
+  readonly events: Events;
+  readonly callbacks: Callbacks;
+  readonly tools: Tools;
+  readonly schedules: Schedules;
+  readonly workspaces: Workspaces;
+  private stopWatching = ignore;
+
+  private constructor(
+    readonly core: Core,
+    readonly effects: readonly EffectNode[],
+    readonly nodes: readonly NodeContract[],
+  ) {
+    this.workflows = core.catalog;
+    this.launcher = new Launcher(core);
+    this.runs = new Runs(core, this.launcher);
+    this.inspector = new Inspector(core);
+    this.batches = new Batches(core);
+    this.approvals = new Approvals(core);
+    this.events = new Events(core);
+    this.callbacks = new Callbacks(core, this.approvals, this.events);
+    this.tools = new Tools(core, this.runs);
+    this.workspaces = new Workspaces(core);
+    this.schedules = new Schedules({ ...core, store: core.store.schedules, launcher: this.launcher });
+  }
+
+  /** Opens and migrates the store, connects to Temporal, and registers the workflows folder. It starts no worker. */
+  static async connect(options: BraidOptions): Promise<Braid> {
+    const { log = SILENT, workflows: folder } = options;
+    const effects = effectNodes({ ...options, scheduleTool: (input, caller) => braid.schedules.tool(input, caller) });
+    const nodes = nodeContracts(effects);
+    const store = await openStore(options.database, log);
+    const temporal = await TemporalLink.connect(options.temporal, dataConverterOver(store.largeValues)).catch(
+      async (error: unknown) => {
+        await store.close();
+        throw error;
+      },
+    );
+    const catalog = new Catalog({ nodes, store: store.workflows, folder, log });
+    const braid: Braid = new Braid(
+      { options, log, store, temporal, catalog, records: new Records(store, temporal) },
+      effects,
+      nodes,
+    );
+    if (folder !== undefined) {
+      await catalog.sync().catch(async (error: unknown) => {
+        await braid.close();
+        throw error;
+      });
+      braid.stopWatching = catalog.watch();
+    }
+    return braid;
+  }
+
+  start(options: RunPlan & Starting): Promise<Run> {
+    return this.runs.start(options);
+  }
+
+  inspect(runId: string, view: string): Promise<View> {
+    return this.inspector.view(runId, view);
+  }
+
+  /** Resolves if runs can start: the store and Temporal's namespace both answer. */
+  async checkHealth(): Promise<void> {
+    const { store, temporal } = this.core;
+    const silent = (): Error =>
+      new BraidError('STORE_UNAVAILABLE', 'The database did not answer in time.', { kind: 'unavailable' });
+    await withinDeadline(sql`select 1`.execute(store.database.db), HEALTH_DEADLINE_MS, silent);
+    await temporal.call((client) => client.workflowService.describeNamespace({ namespace: temporal.namespace }));
+  }
+
+  /** Stop any worker first. */
+  async close(): Promise<void> {
+    this.stopWatching();
+    await this.core.temporal.close();
+    await this.core.store.close();
+  }
+}

@@ -1,0 +1,31 @@
+import { randomUUID } from 'node:crypto';
+import { treeOf } from '../engine/ids.js';
+import type { Budget } from '../engine/run.js';
+import type { Db } from '../store/database.js';
+
+/** What has been spent against each `budget_usd`. */
+export class SpendStore {
+  constructor(private readonly db: Db) {}
+
+  /** The function that this returns saves the one payment, however often it is called. */
+  payment(budgets: Budget[], usd: number): () => Promise<unknown> {
+    const id = randomUUID();
+    const rows = budgets.map(({ runId }) => ({ tree: treeOf(runId), budget: runId, id, usd }));
+    return () =>
+      this.db
+        .insertInto('spend')
+        .values(rows)
+        .onConflict((clash) => clash.doNothing())
+        .execute();
+  }
+
+  async spent({ runId }: Budget): Promise<number> {
+    const row = await this.db
+      .selectFrom('spend')
+      .select(this.db.fn.sum('usd').as('usd'))
+      .where('tree', '=', treeOf(runId))
+      .where('budget', '=', runId)
+      .executeTakeFirstOrThrow();
+    return Number(row.usd);
+  }
+}

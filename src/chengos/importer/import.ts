@@ -1,0 +1,17 @@
+import { stringify } from 'yaml';
+import { Report } from '../../definition/check/report.js';
+import { readDocument } from '../../definition/document.js';
+import { checkedId } from '../../definition/workflow-id.js';
+import { isChengos } from './graph.js';
+import { translateChengos } from './translate.js';
+
+/** A ChengOS file as Braid YAML. Its warnings are comments at the top. */
+export function importChengos(text: string, { id, file }: { id?: string; file?: string } = {}): string {
+  const document = readDocument(text, file);
+  const report: Report = new Report(document, file);
+  if (!isChengos(document.value)) report.fail('INVALID_VALUE', [], 'This is not a ChengOS file: it has no "nodes".');
+  const { definition, warnings } = translateChengos(document.value, report);
+  const { name, id: ownId, ...rest } = definition;
+  const yaml = stringify({ name, id: checkedId(id) ?? ownId, ...rest }, { lineWidth: 0, aliasDuplicateObjects: false });
+  return warnings.map((warning) => `# Warning: ${warning}\n`).join('') + yaml;
+}

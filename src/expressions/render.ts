@@ -1,0 +1,36 @@
+import type { Json } from '../values/json.js';
+import { evaluate } from './evaluate.js';
+import { Evaluation, type Scope } from './scope.js';
+import { evaluateSlotted, type Slotted } from './secret-slots.js';
+import type { Template } from './template.js';
+
+export type { Scope, TaskView } from './scope.js';
+export type { SecretSlot } from './secret-slots.js';
+
+/** Adds up the steps of many renders. One render may take 10,000,000, which is about a third of a second. */
+export interface Meter {
+  spent: number;
+}
+
+function metered<Result>(
+  walk: (template: Template, state: Evaluation) => Result,
+  template: Template,
+  scope: Scope,
+  meter: Meter,
+): Result {
+  const state = new Evaluation(scope);
+  try {
+    return walk(template, state);
+  } finally {
+    meter.spent += state.spent;
+  }
+}
+
+/** The result shares parts with the template and the scope, so it must not be changed. */
+export function render(template: Template, scope: Scope, meter: Meter): Json {
+  return template[0] === 'literal' ? template[1] : metered(evaluate, template, scope, meter);
+}
+
+export function renderWithSecrets(template: Template, scope: Scope, meter: Meter): Slotted {
+  return metered(evaluateSlotted, template, scope, meter);
+}

@@ -1,0 +1,77 @@
+// Secrets are never values here. This walks the few forms that may hold one, and notes where each belongs.
+import type { Json, JsonObject } from '../values/json.js';
+import { evaluate, nextKey, SECRET_RULE } from './evaluate.js';
+import { operate } from './operators.js';
+import type { Evaluation } from './scope.js';
+import type { Template } from './template.js';
+import { asBool, expressionError, setKey, toText } from './values.js';
+
+/** A string of the rendered value that is completed inside the activity. */
+export type SecretSlot = { path: (string | number)[]; parts: (string | { secret: string })[] };
+
+export interface Slotted {
+  /** Holds `''` at each slot. */
+  value: Json;
+  secrets: SecretSlot[];
+}
+
+function under(key: string | number, slots: SecretSlot[]): SecretSlot[] {
+  return slots.map(({ path, parts }) => ({ path: [key, ...path], parts }));
+}
+
+function joinText(pieces: Slotted[], state: Evaluation): Slotted {
+  const parts = pieces.flatMap(({ value, secrets: [slot] }) => {
+    if (slot && slot.path.length > 0) throw expressionError(SECRET_RULE);
+    if (slot) return slot.parts;
+    const text = toText(value, state);
+    state.spendOnText(text.length);
+    return text === '' ? [] : [text];
+  });
+  if (parts.every((part) => typeof part === 'string')) return { value: parts.join(''), secrets: [] };
+  return { value: '', secrets: [{ path: [], parts }] };
+}
+
+function add(left: Slotted, right: Slotted, state: Evaluation): Slotted {
+  const value = operate('+', left.value, right.value, state);
+  if (left.secrets.length + right.secrets.length === 0) return { value, secrets: [] };
+  if (!Array.isArray(left.value)) return joinText([left, right], state);
+  const shift = left.value.length;
+  const shifted = right.secrets.map(({ path: [index, ...rest], parts }) => ({
+    path: [Number(index) + shift, ...rest],
+    parts,
+  }));
+  return { value, secrets: [...left.secrets, ...shifted] };
+}
+
+export function evaluateSlotted(node: Template, state: Evaluation): Slotted {
+  const inner = (template: Template): Slotted => {
+    state.spend(4);
+    return evaluateSlotted(template, state);
+  };
+  switch (node[0]) {
+    case 'secret':
+      return { value: '', secrets: [{ path: [], parts: [{ secret: node[1] }] }] };
+    case 'text':
+      return joinText(node[1].map(inner), state);
+    case '+':
+      return add(inner(node[1]), inner(node[2]), state);
+    case 'if':
+      return inner(asBool(evaluate(node[1], state), '?:') ? node[2] : node[3]);
+    case 'list': {
+      const items = node[1].map(inner);
+      return { value: items.map(({ value }) => value), secrets: items.flatMap((item, i) => under(i, item.secrets)) };
+    }
+    case 'object': {
+      const value: JsonObject = {};
+      const secrets = node[1].flatMap((key, index) => {
+        const name = nextKey(key, value, state);
+        const entry = inner(node[2][index] as Template);
+        setKey(value, name, entry.value);
+        return under(name, entry.secrets);
+      });
+      return { value, secrets };
+    }
+    default:
+      return { value: evaluate(node, state), secrets: [] };
+  }
+}

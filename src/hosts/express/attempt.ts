@@ -1,0 +1,109 @@
+import { messageOf } from '../../values/errors.js';
+import type { Log } from '../../engine/effect.js';
+import type { EffectCall, Outcome } from '../../engine/host.js';
+import type { RunRecord, RunStart } from '../../engine/run.js';
+import type { Services } from '../../engine/services.js';
+import { CANCELLED, Stop } from '../../engine/stop.js';
+import type { Observer } from '../../metrics/observer.js';
+import type { Lease } from './store.js';
+import type { Store } from '../../stores.js';
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LONGEST_BACKOFF_MS = 3000;
+
+/** What a worker gives to express runs. */
+export interface ExpressSetup {
+  store: Store;
+  services: Services;
+  log: Log;
+  observer?: Observer;
+  effect(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome>;
+  /** `services.openRun`, for a run with no Temporal workflow of its own. */
+  openInline(start: RunStart): Promise<RunRecord | null>;
+  launch: (start: RunStart) => Promise<void>;
+}
+
+const NEVER = new Promise<never>(() => undefined);
+
+/** Calls `then` at a time, unless the function that this returns is called first. */
+export function callAt(time: number, then: () => void): () => void {
+  let timer: NodeJS.Timeout;
+  const check = (): void => {
+    const left = time - Date.now();
+    timer = setTimeout(left > LONGEST_TIMER_MS ? check : then, Math.max(0, Math.min(left, LONGEST_TIMER_MS)));
+  };
+  check();
+  return () => clearTimeout(timer);
+}
+
+/**
+ * One attempt at an express activity. Once it is abandoned, its runs simply stop where they are, as in a crash:
+ * nothing that they wait for resolves, so they record nothing and the next attempt takes up their journals.
+ */
+export class Attempt {
+  readonly abandoned = new Stop();
+
+  constructor(
+    readonly setup: ExpressSetup,
+    readonly lease: Lease,
+  ) {}
+
+  abandon(): Promise<never> {
+    this.abandoned.trigger(CANCELLED);
+    return NEVER;
+  }
+
+  /** Repeats a call on the store or on Temporal until it works, so that a finished effect is not lost to a hiccup. */
+  async patiently<Result>(call: () => Promise<Result>): Promise<Result> {
+    for (let backoffMs = 100; !this.abandoned.reason; backoffMs = Math.min(backoffMs * 2, LONGEST_BACKOFF_MS)) {
+      try {
+        const result = await call();
+        return this.abandoned.reason ? await NEVER : result;
+      } catch (error) {
+        this.setup.log.warn({ lease: this.lease.id, error: messageOf(error) }, 'An express run is waiting to go on');
+        await new Promise((resolve) => setTimeout(resolve, backoffMs));
+      }
+    }
+    return NEVER;
+  }
+
+  async effect(call: EffectCall, outer: Stop, interrupted: boolean): Promise<Outcome> {
+    if (this.abandoned.reason) return NEVER;
+    const stop = new Stop();
+    const [unfollowTask, unfollowAttempt] = [stop.follow(outer), stop.follow(this.abandoned)];
+    const outcome = await this.setup.effect(call, stop, interrupted);
+    unfollowTask();
+    unfollowAttempt();
+    return this.abandoned.reason ? NEVER : outcome;
+  }
+
+  /** Resolves at `time`; never, if it is stopped first. */
+  timer(time: number, stop: Stop): Promise<true> {
+    return new Promise((resolve) => {
+      const over = new Stop();
+      over.onStop(
+        callAt(time, () => {
+          over.trigger(CANCELLED);
+          resolve(true);
+        }),
+      );
+      over.onStop(over.follow(stop));
+      over.onStop(over.follow(this.abandoned));
+    });
+  }
+}
+
+/** Resolves as `pending` does, or to `otherwise` once it is stopped. */
+export function unlessStopped<Value>(pending: Promise<Value>, stop: Stop, otherwise: Value): Promise<Value> {
+  return new Promise((resolve) => {
+    const unlisten = stop.onStop(() => resolve(otherwise));
+    void pending.then((value) => {
+      unlisten();
+      resolve(value);
+    });
+  });
+}
+
+export function neverWoken(stop: Stop): Promise<undefined> {
+  return new Promise((resolve) => stop.onStop(() => resolve(undefined)));
+}

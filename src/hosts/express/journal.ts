@@ -1,0 +1,90 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { JournalEntry } from './store.js';
+
+/** Saves an entry. It never rejects: a run that cannot write must not go on, so it then never resolves either. */
+export type WriteEntry = (position: number, entry: JournalEntry) => Promise<void>;
+
+/** `inDoubt`: a worker that has since been lost may already have begun this. */
+type Perform<Value> = (inDoubt: boolean) => Promise<Value>;
+
+/** Stands in `JournalEntry.request` for a cancellation from outside. */
+const CANCELLATION = -1;
+
+/**
+ * Gives a run the answers to its requests one at a time, each only once it is on disk. After a crash it gives
+ * the same answers in the same order, at the same times, so the interpreter arrives where it was.
+ */
+export class Journal {
+  now: number;
+  private requests = 0;
+  private position: number;
+  private readonly waiting = new Map<number, (value: never) => void>();
+  /** Requests that are held back until the replay shows whether they have an answer. */
+  private held: Map<number, Perform<unknown>> | undefined = new Map();
+  private writes = Promise.resolve();
+
+  constructor(
+    private readonly entries: JournalEntry[],
+    startedAt: number,
+    private readonly write: WriteEntry,
+    onCancel: () => void,
+  ) {
+    this.now = startedAt;
+    this.position = entries.length;
+    this.waiting.set(CANCELLATION, onCancel);
+  }
+
+  request<Value>(perform: Perform<Value>): Promise<Value> {
+    const request = this.requests++;
+    return new Promise((resolve) => {
+      this.waiting.set(request, resolve);
+      if (this.held) this.held.set(request, perform);
+      else this.begin(request, perform, false);
+    });
+  }
+
+  async replay(): Promise<void> {
+    // Between answers the interpreter runs until it has nothing left to do, as it does between two writes.
+    await nextTurn();
+    for (const entry of this.entries) {
+      this.answer(entry);
+      await nextTurn();
+    }
+  }
+
+  async cancel(): Promise<void> {
+    if (this.waiting.has(CANCELLATION)) await this.save(CANCELLATION, undefined);
+    await nextTurn();
+  }
+
+  /** The requests that are open now. A worker that was lost can have begun only these. */
+  openRequests(): Set<number> {
+    return new Set(this.held?.keys());
+  }
+
+  goLive(inDoubt?: Set<number>): void {
+    const { held } = this;
+    this.held = undefined;
+    for (const [request, perform] of held ?? []) this.begin(request, perform, inDoubt?.has(request) ?? false);
+  }
+
+  private begin(request: number, perform: Perform<unknown>, inDoubt: boolean): void {
+    void perform(inDoubt).then((value) => this.save(request, value));
+  }
+
+  private save(request: number, value: unknown): Promise<void> {
+    this.writes = this.writes.then(async () => {
+      const entry = { request, at: Math.max(this.now, Date.now()), value };
+      await this.write(this.position++, entry);
+      this.answer(entry);
+    });
+    return this.writes;
+  }
+
+  private answer({ request, at, value }: JournalEntry): void {
+    this.now = at;
+    this.held?.delete(request);
+    this.waiting.get(request)?.(value as never);
+    this.waiting.delete(request);
+  }
+}

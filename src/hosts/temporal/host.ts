@@ -1,0 +1,236 @@
+import {
+  CancellationScope,
+  getExternalWorkflowHandle,
+  isCancellation,
+  scheduleActivity,
+  scheduleLocalActivity,
+  setHandler,
+  sleep,
+  startChild,
+  workflowInfo,
+  type ActivityOptions,
+  type ChildWorkflowOptions,
+  type LocalActivityOptions,
+} from '@temporalio/workflow';
+import { messageOf } from '../../values/errors.js';
+import type { Json } from '../../values/json.js';
+import type { Program } from '../../definition/workflow.js';
+import {
+  ABORTED,
+  type CrewJob,
+  type EffectCall,
+  type History,
+  type Host,
+  type LaneJob,
+  type Outcome,
+  type TaskJob,
+  type TaskJobResult,
+} from '../../engine/host.js';
+import { crewId } from '../../engine/ids.js';
+import { emptyRecord, TERMINATED, type RunRecord, type RunStart } from '../../engine/run.js';
+import { relayServices, type LaneTurn, type Services } from '../../engine/services.js';
+import { CANCELLED, Stop } from '../../engine/stop.js';
+import { Commands, EVENTS } from './commands.js';
+import { Mailbox } from './mailbox.js';
+import {
+  detailsOf,
+  EXPRESS_LANE,
+  launchOf,
+  plainSummary,
+  wakeSignal,
+  workspaceQueue,
+  type ExpressActivities,
+} from '../../temporal/protocol.js';
+
+/**
+ * Temporal terminates a run at 51,200 events. Past these counts a task costs the run a fixed 9 events,
+ * which leaves room for all 2,000 tasks and their undos. Loops move out sooner, since they have no end in sight.
+ */
+const HISTORY_BUDGET = { closed: 14_000, open: 4000 };
+
+/** Temporal repeats an activity only when its worker was lost. Other attempts are the interpreter's. */
+const ACTIVITY: ActivityOptions = {
+  startToCloseTimeout: '3650 days',
+  heartbeatTimeout: '10s',
+  cancellationType: 'WAIT_CANCELLATION_COMPLETED',
+  retry: { initialInterval: '200ms', backoffCoefficient: 2, maximumInterval: '3s' },
+};
+
+/** Repeated until the store answers. */
+const SERVICE: LocalActivityOptions = {
+  startToCloseTimeout: '5m',
+  localRetryThreshold: '4s',
+  retry: { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2m' },
+};
+
+/** These are most of the rows in a batch's timeline. */
+function summaryOf(service: keyof Services, [turn]: unknown[]): string | undefined {
+  if (service !== 'advanceLane') return undefined;
+  const { finished } = turn as LaneTurn;
+  return finished ? `save item #${finished.index}, take the next` : 'take an item';
+}
+
+const AWAITED_CHILD = { parentClosePolicy: 'REQUEST_CANCEL', cancellationType: 'WAIT_CANCELLATION_COMPLETED' } as const;
+
+/** The interpreter's world, made of Temporal's workflow API. */
+export class TemporalHost implements Host, History {
+  readonly address = workflowInfo().workflowId;
+  readonly express = false;
+  readonly history: History = this;
+  readonly services: Services;
+  /** Triggered when this Temporal workflow is cancelled. Nothing else is cancelled except through a `Stop`. */
+  readonly stop = new Stop();
+  changed?: () => void;
+  private readonly commands = new Commands(new CancellationScope({ cancellable: false }));
+  private readonly mailbox = new Mailbox();
+  private reserved = 0;
+
+  constructor() {
+    const root = CancellationScope.current();
+    if (root.consideredCancelled) this.stop.trigger(CANCELLED);
+    root.cancelRequested.catch(() => this.stop.trigger(CANCELLED));
+    setHandler(wakeSignal, (name, value) => {
+      this.commands.events += EVENTS.signal;
+      this.mailbox.put(name, value);
+    });
+    this.services = relayServices((name, args) =>
+      this.commands.send('localActivity', undefined, () =>
+        scheduleLocalActivity(name, args, { ...SERVICE, summary: summaryOf(name, args) }),
+      ),
+    );
+  }
+
+  now(): number {
+    return Date.now();
+  }
+
+  async sleep(ms: number, stop: Stop, summary: string): Promise<boolean> {
+    if (stop.reason) return false;
+    const timer = this.commands.send('timer', stop, () => sleep(Math.ceil(ms), { summary: plainSummary(summary) }));
+    return timer.then(
+      () => true,
+      () => false,
+    );
+  }
+
+  async effect(call: EffectCall, stop: Stop): Promise<Outcome> {
+    const { workspace } = call.run;
+    const options = {
+      ...ACTIVITY,
+      summary: plainSummary(call.attempt === 1 ? call.step : `${call.step} (attempt ${call.attempt})`),
+      ...(workspace !== undefined &&
+        call.uses.startsWith('workspace/local/') && { taskQueue: workspaceQueue(workspace) }),
+    };
+    try {
+      return await this.commands.send('activity', stop, () => scheduleActivity<Outcome>(call.uses, [call], options));
+    } catch (error) {
+      const lost = stop.reason
+        ? ABORTED
+        : { error: { code: 'ACTIVITY_FAILED', message: messageOf((error as Error).cause ?? error) } };
+      return detailsOf<Outcome>(error) ?? { ...lost, uncertain: true };
+    }
+  }
+
+  /** Rejects as Temporal does. */
+  private awaitChild<Result>(
+    type: string,
+    options: ChildWorkflowOptions & { args: unknown[] },
+    stop: Stop,
+  ): Promise<Result> {
+    return this.commands.send('child', stop, async () => {
+      const child = await startChild(type, { ...options, ...AWAITED_CHILD });
+      // On a busy server a cancellation can overtake the start. It then finds no workflow, and Temporal drops it.
+      if (stop.reason) {
+        const cancel = (): Promise<void> => getExternalWorkflowHandle(child.workflowId).cancel();
+        this.commands.send('signal', undefined, cancel).catch(() => undefined);
+      }
+      return child.result() as Promise<Result>;
+    });
+  }
+
+  async child(start: RunStart, stop: Stop): Promise<RunRecord> {
+    const { id } = start.request;
+    const { type, options } = launchOf(start);
+    if (stop.reason) return emptyRecord(id, this.now(), CANCELLED.error);
+    try {
+      return await this.awaitChild(type, options, stop);
+    } catch (error) {
+      // Temporal carries no details out of a run that was cancelled or terminated.
+      const record = detailsOf<RunRecord>(error) ?? (await this.services.recoverRecord(id));
+      return record ?? emptyRecord(id, this.now(), isCancellation(error) ? CANCELLED.error : TERMINATED);
+    }
+  }
+
+  async detach(start: RunStart): Promise<void> {
+    const { type, options } = launchOf(start);
+    await this.commands.send('child', undefined, () =>
+      startChild(type, { ...options, parentClosePolicy: 'ABANDON', cancellationType: 'ABANDON' }),
+    );
+    // The caller is about to be given its id, which must be found even before a worker has picked it up.
+    if (!start.request.continues) await this.services.openRun(start.request, start.program);
+  }
+
+  woken(name: string, stop: Stop): Promise<Json | undefined> {
+    return this.mailbox.take(name, stop);
+  }
+
+  reserve(events: number, open: boolean): (() => void) | undefined {
+    const used = this.commands.events + this.reserved;
+    const budget = open ? HISTORY_BUDGET.open : HISTORY_BUDGET.closed;
+    // An empty history takes anything, or a task could be handed over for ever.
+    if (events > 0 && used > 0 && used + events > budget) return undefined;
+    this.reserved += events;
+    return () => void (this.reserved -= events);
+  }
+
+  get events(): number {
+    return this.commands.events;
+  }
+
+  async handOver(job: TaskJob, program: Program, stop: Stop): Promise<TaskJobResult> {
+    const options = { workflowId: job.id, args: [job, program], staticSummary: plainSummary(job.task.id) };
+    try {
+      return await this.awaitChild('braidTask', options, stop);
+    } catch (error) {
+      // Once it has begun, a cancelled task returns its state.
+      return isCancellation(error) ? { state: job.state, outcome: ABORTED } : { outcome: { error: TERMINATED } };
+    }
+  }
+
+  async crew(job: CrewJob, program: Program, stop: Stop): Promise<void> {
+    const options = {
+      workflowId: crewId(job.batch, job.crew),
+      args: [job, program],
+      staticSummary: plainSummary(`${job.step}: some lanes of the batch`),
+    };
+    await this.awaitChild('braidCrew', options, stop).catch(() => undefined);
+  }
+
+  expressLane(job: LaneJob, program: Program, stop: Stop): Promise<void> {
+    return this.runExpress(EXPRESS_LANE, job, program, stop, plainSummary(`${job.step}: a lane of the batch`));
+  }
+
+  /** Calls an express activity until it has finished, which after a cancellation takes its undos too. */
+  async runExpress<Name extends keyof ExpressActivities>(
+    name: Name,
+    work: Parameters<ExpressActivities[Name]>[0],
+    program: Program,
+    stop: Stop,
+    summary: string,
+  ): Promise<Awaited<ReturnType<ExpressActivities[Name]>>> {
+    // A lane that this worker took for itself could not go to an idle one.
+    const options = { ...ACTIVITY, summary, allowEagerDispatch: name !== EXPRESS_LANE };
+    const startedAt = this.now();
+    for (let round = 0; ; round++) {
+      const cancelled = stop.reason !== undefined;
+      const args = [work, program, { round, cancelled, startedAt }];
+      try {
+        return await this.commands.send('activity', cancelled ? undefined : stop, () =>
+          scheduleActivity<Awaited<ReturnType<ExpressActivities[Name]>>>(name, args, options),
+        );
+      } catch {
+        // The next round takes up the journal where this one left it.
+      }
+    }
+  }
+}

@@ -1,0 +1,143 @@
+import { sql, type RawBuilder } from 'kysely';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { chunksOf, type Database, type Db } from '../store/database.js';
+import { familiesOf } from './families.js';
+
+const EXPIRY_LOCK = 0x62_72_61_6a;
+const TREES_AT_ONCE = 200;
+const ROWS_AT_ONCE = 1000;
+const LARGE_VALUES_AT_ONCE = 20;
+
+/** Runs go first, so that nobody is shown one whose other rows are gone. */
+const BY_TREE = ['runs', 'programs', 'waits', 'events', 'leases', 'journal', 'spend'] as const;
+const BY_BATCH = ['batch_items', 'batch_results'] as const;
+
+export interface Root {
+  id: string;
+  started_at: number;
+}
+
+/** What may go: all that ended before `cutoff`, but for the trees in which Temporal still has a workflow open. */
+export interface Horizon {
+  cutoff: number;
+  openTrees: ReadonlySet<string>;
+}
+
+/**
+ * Deletes run trees in two steps. `expire` decides, in one transaction, and `purge` then removes the rows a few at a
+ * time. A purge that is cut short goes on at the next one.
+ */
+export class RetentionStore {
+  private readonly db: Db;
+
+  constructor(private readonly database: Database) {
+    this.db = database.db;
+  }
+
+  /** One page of the trees that began before `cutoff`, oldest first. */
+  oldRoots(cutoff: number, after?: Root): Promise<Root[]> {
+    return this.db
+      .selectFrom('runs')
+      .select(['id', 'started_at'])
+      .where('parent_id', 'is', null)
+      .where('started_at', '<', cutoff)
+      .where(sql<boolean>`(started_at, id) > (${after?.started_at ?? -1}, ${after?.id ?? ''})`)
+      .orderBy('started_at')
+      .orderBy('id')
+      .limit(TREES_AT_ONCE)
+      .execute();
+  }
+
+  async runningIn(trees: string[]): Promise<string[]> {
+    if (trees.length === 0) return [];
+    const running = this.db.selectFrom('runs').select('id').where('tree', 'in', trees).where('status', '=', 'running');
+    return (await running.execute()).map(({ id }) => id);
+  }
+
+  /** A retry lists itself and then asks `hasExpired`. With this lock, either it sees the expiry or the expiry sees it. */
+  private inTurn<Result>(work: (trx: Db) => Promise<Result>): Promise<Result> {
+    return this.db.transaction().execute(async (trx) => {
+      if (this.database.isPostgres) await sql`select pg_advisory_xact_lock(${EXPIRY_LOCK})`.execute(trx);
+      return work(trx);
+    });
+  }
+
+  /** Marks for deletion each of these trees, with its family, unless one of that family is still to be kept. */
+  expire(trees: string[], { cutoff, openTrees }: Horizon): Promise<number> {
+    return this.inTurn(async (trx) => {
+      const families = await familiesOf(trx, trees);
+      const kept = new Set<string>();
+      for (const chunk of chunksOf(families.flat())) {
+        const recent = await trx
+          .selectFrom('runs')
+          .select('tree')
+          .distinct()
+          .where('tree', 'in', chunk)
+          .where((run) => run('status', '=', 'running').or('completed_at', '>=', cutoff))
+          .execute();
+        for (const { tree } of recent) kept.add(tree);
+      }
+      const expired = families.filter((family) => !family.some((tree) => kept.has(tree) || openTrees.has(tree))).flat();
+      for (const chunk of chunksOf(expired)) {
+        await trx
+          .insertInto('expired_trees')
+          .values(chunk.map((tree) => ({ tree })))
+          .onConflict((clash) => clash.doNothing())
+          .execute();
+      }
+      return expired.length;
+    });
+  }
+
+  /** Whether a run is gone, or about to go. */
+  hasExpired(runId: string): Promise<boolean> {
+    return this.inTurn(async (trx) => {
+      const kept = await trx
+        .selectFrom('runs')
+        .select('id')
+        .where('id', '=', runId)
+        .where('tree', 'not in', trx.selectFrom('expired_trees').select('tree'))
+        .executeTakeFirst();
+      return !kept;
+    });
+  }
+
+  async purge(signal?: AbortSignal): Promise<void> {
+    for (;;) {
+      const marked = await this.db.selectFrom('expired_trees').select('tree').limit(TREES_AT_ONCE).execute();
+      const trees = marked.map(({ tree }) => tree);
+      if (trees.length === 0) return;
+      const inTrees = sql`tree in (${sql.join(trees)})`;
+      const inBatches = sql`batch in (select id from batches where ${inTrees})`;
+      for (const table of BY_TREE) await this.deleteAll(table, inTrees, signal);
+      for (const table of BY_BATCH) await this.deleteAll(table, inBatches, signal);
+      for (const table of ['batches', 'large_values', 'expired_trees']) await this.deleteAll(table, inTrees, signal);
+    }
+  }
+
+  /** Such as the input of a start that Temporal never took. */
+  async purgeStrayValues({ cutoff, openTrees }: Horizon, signal?: AbortSignal): Promise<void> {
+    const isStray = sql<boolean>`saved_at < ${cutoff} and not exists (select 1 from runs where runs.tree = large_values.tree)`;
+    const strays = await this.db.selectFrom('large_values').select('tree').distinct().where(isStray).execute();
+    for (const { tree } of strays) {
+      if (!openTrees.has(tree)) await this.deleteAll('large_values', sql`tree = ${tree} and ${isStray}`, signal);
+    }
+  }
+
+  purgeKeys(cutoff: number, signal?: AbortSignal): Promise<void> {
+    return this.deleteAll('idempotency', sql`claimed_at < ${cutoff}`, signal);
+  }
+
+  /** In short statements, between which runs get their turn at the database. */
+  private async deleteAll(name: string, where: RawBuilder<unknown>, signal?: AbortSignal): Promise<void> {
+    const table = sql.table(name);
+    const limit = name === 'large_values' ? LARGE_VALUES_AT_ONCE : ROWS_AT_ONCE;
+    const some = this.database.isPostgres
+      ? sql`ctid = any(array(select ctid from ${table} where ${where} limit ${limit}))`
+      : sql`rowid in (select rowid from ${table} where ${where} limit ${limit})`;
+    for (let deleted = limit; deleted > 0; await nextTurn()) {
+      signal?.throwIfAborted();
+      deleted = Number((await sql`delete from ${table} where ${some}`.execute(this.db)).numAffectedRows);
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseInput } from '../definition/contract.js';
+import { BraidError } from '../values/errors.js';
+import { renderWithSecrets } from '../expressions/render.js';
+import { bindInput } from '../definition/inputs.js';
+import { own, type Json, type JsonObject } from '../values/json.js';
+import { suggest } from '../values/nearest.js';
+import { rootOf } from '../definition/pins.js';
+import type { Task, Workflow } from '../definition/workflow.js';
+import type { RunRecord } from '../engine/run.js';
+import { callbackTasksOf, scopeOf } from '../engine/scope.js';
+import { Secrets } from '../secrets/secrets.js';
+import { taskRecordOf, viewOf, type LiveCounts, type View } from '../engine/views.js';
+import { inlineNodes } from '../inline-nodes.js';
+import { inspect } from '../nodes/inspect.js';
+import type { RunHead } from './store.js';
+import type { Core } from './core.js';
+import type { Progress, TaskDetail } from './shapes.js';
+
+const NO_WORKER = 'No worker answered for the run within 2 seconds.';
+const WATCH_EVERY_MS = 250;
+
+/** Reads runs' records from outside. */
+export class Inspector {
+  constructor(private readonly core: Core) {}
+
+  private async workflowOf(head: RunHead): Promise<Workflow> {
+    return rootOf(await this.core.store.runs.program(head)).workflow;
+  }
+
+  private async liveCounts({ id, status }: RunHead): Promise<LiveCounts> {
+    return status === 'running' ? this.core.store.batches.countsOfRun(id) : {};
+  }
+
+  async view(id: string, name: string): Promise<View> {
+    const { view } = parseInput(inspect, { view: name });
+    const head = await this.core.records.head(id);
+    const record = await this.core.records.read(head, 'without values');
+    if (!record) return { view, available: false, reason: NO_WORKER };
+    return viewOf(view, await this.workflowOf(head), record, await this.liveCounts(head));
+  }
+
+  async task(id: string, taskId: string): Promise<TaskDetail> {
+    const head = await this.core.records.head(id);
+    const workflow = await this.workflowOf(head);
+    const task = workflow.tasks.find((other) => other.id === taskId);
+    if (!task) {
+      const known = workflow.tasks.map((other) => other.id);
+      throw new BraidError('TASK_NOT_FOUND', `Run ${id} has no task "${taskId}".${suggest(taskId, known)}`, {
+        kind: 'not_found',
+      });
+    }
+    const record = await this.core.records.read(head, 'whole');
+    if (!record) throw new BraidError('NO_WORKER', NO_WORKER, { kind: 'unavailable' });
+    const state = own(record.tasks, taskId);
+    return {
+      ...taskRecordOf(task, record, await this.liveCounts(head)),
+      input: state?.trace ? await this.inputOf(id, workflow, task, record) : null,
+      output: state?.output ?? null,
+      collected: state?.collected ?? null,
+    };
+  }
+
+  /** Inputs are not stored: one large value may go to many tasks, and the record holds all that they are made from. */
+  private async inputOf(id: string, workflow: Workflow, task: Task, record: RunRecord): Promise<Json> {
+    const request = await this.core.store.runs.request(id);
+    const facts = {
+      request,
+      record,
+      inputs: bindInput(workflow, request.input),
+      callbackTasks: () => callbackTasksOf(workflow, inlineNodes),
+    };
+    const loop = own(record.tasks, task.id)?.trace?.loop as JsonObject | undefined;
+    try {
+      const { value, secrets } = renderWithSecrets(task.with, scopeOf(facts, loop), { spent: 0 });
+      const masked = secrets.map(({ path, parts }) => ({
+        path,
+        parts: parts.map((part) => (typeof part === 'string' ? part : '***')),
+      }));
+      return new Secrets({}).fill(value, masked);
+    } catch (error) {
+      // The turn of a loop that failed on its own expression.
+      if (error instanceof BraidError) return null;
+      throw error;
+    }
+  }
+
+  /** Yields the run's tasks whenever they have changed, until it has ended. */
+  async *watch(id: string, signal?: AbortSignal): AsyncGenerator<Progress> {
+    let shown = '';
+    while (!signal?.aborted) {
+      const began = Date.now();
+      const head = await this.core.records.head(id);
+      const record = await this.core.records.read(head, 'without values');
+      const [{ tasks }, live] = [await this.workflowOf(head), await this.liveCounts(head)];
+      const progress = {
+        status: head.status,
+        tasks: record ? tasks.map((task) => taskRecordOf(task, record, live)) : [],
+      };
+      const text = JSON.stringify(progress);
+      if (text !== shown && (record ?? head.status !== 'running')) yield progress;
+      if (head.status !== 'running') return;
+      shown = text;
+      // A large run is asked less often, so that watching it does not slow it.
+      await sleep(Math.max(WATCH_EVERY_MS, Math.min(2000, 4 * (Date.now() - began))), undefined, { signal }).catch(
+        () => undefined,
+      );
+    }
+  }
+}

@@ -1,0 +1,111 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BraidError } from '../values/errors.js';
+import { bindInput } from '../definition/inputs.js';
+import { valueAt, type Json } from '../values/json.js';
+import { checkedSize } from '../values/limits.js';
+import { rootOf } from '../definition/pins.js';
+import type { Program } from '../definition/workflow.js';
+import { rootRunId } from '../engine/ids.js';
+import { isIncomplete, type Heritage, type RunStart } from '../engine/run.js';
+import { searchableId } from '../nodes/subflow/contract.js';
+import type { RunHead } from './store.js';
+import type { Core } from './core.js';
+
+const LISTING_TRIES = 6;
+const LISTING_PAUSE_MS = 400;
+const DEFAULT_PUBLIC_URL = 'http://127.0.0.1:7400';
+
+export interface RunPlan extends Pick<Heritage, 'conversationId' | 'workspace' | 'scheduleId' | 'scheduledAt'> {
+  /** A UUID, a name, or a file in the workflows folder. */
+  workflow?: string;
+  /** In place of `workflow`: a workflow that is not registered, as a value or as YAML or JSON text. */
+  definition?: Json;
+  /** The definition's own path, and the files that it calls, by path. */
+  path?: string;
+  files?: Record<string, string>;
+  input?: Json;
+}
+
+function conflict(code: string, message: string): BraidError {
+  return new BraidError(code, message, { kind: 'conflict' });
+}
+
+/** Makes and starts runs that have no parent. */
+export class Launcher {
+  constructor(private readonly core: Core) {}
+
+  private pin({ workflow, definition, path, files }: RunPlan): Promise<Program> {
+    if ((workflow === undefined) === (definition === undefined)) {
+      throw new BraidError('INVALID_INPUT', 'Give either "workflow" or "definition".');
+    }
+    const { catalog } = this.core;
+    return workflow === undefined ? catalog.pinDefinition(definition as Json, { path, files }) : catalog.pin(workflow);
+  }
+
+  /** Pins the workflow and checks the input. The same `token` gives the same run id. */
+  async plan(plan: RunPlan, token: string): Promise<RunStart> {
+    const { workspace, scheduleId, scheduledAt } = plan;
+    const input = plan.input ?? {};
+    checkedSize(input, 'The input');
+    const program = await this.pin(plan);
+    const { workflow } = rootOf(program);
+    bindInput(workflow, input);
+    const id = rootRunId(workflow.name, token);
+    const baseUrl = (this.core.options.publicUrl ?? DEFAULT_PUBLIC_URL).replace(/\/+$/, '');
+    const conversationId = plan.conversationId ?? searchableId.min(1).safeParse(valueAt(input, 'conversation_id')).data;
+    const callbacks = { baseUrl, secret: randomBytes(16).toString('hex') };
+    return {
+      request: { id, input, origin: id, callbacks, callStack: [], conversationId, workspace, scheduleId, scheduledAt },
+      program,
+    };
+  }
+
+  /** The one run that may continue `id`. With `latest`, it uses the workflow as it is now. */
+  async planRetry(id: string, { latest, token }: { latest?: boolean; token?: string } = {}): Promise<RunStart> {
+    const { store, records, catalog } = this.core;
+    const head = await records.head(id);
+    if (head.status === 'running') throw conflict('RUN_OPEN', `Run ${id} is still running.`);
+    const pinned = await store.runs.program(head);
+    const { workflow } = rootOf(pinned);
+    const retryId = rootRunId(workflow.name, `retry of ${id}`);
+    const newest = await store.runs.latest(head.origin);
+    // Two retries of one run would each repeat its unfinished calls.
+    const isRepeat =
+      token !== undefined && newest?.id === retryId && (await store.runs.request(retryId)).retryToken === token;
+    if (newest && newest.id !== id && !isRepeat)
+      throw conflict('ALREADY_RETRIED', `Run ${id} was already retried. The newest run is ${newest.id}.`);
+    await this.checkHasWorkLeft(head);
+
+    const program = latest ? await catalog.pin(workflow.id) : pinned;
+    const { parentId: _parent, step: _step, budgets: _spent, ...request } = await store.runs.request(id);
+    bindInput(rootOf(program).workflow, request.input);
+    return { request: { ...request, id: retryId, continues: true, retryToken: token }, program };
+  }
+
+  private async checkHasWorkLeft({ id, status }: RunHead): Promise<void> {
+    const record = status === 'completed' ? await this.core.store.runs.record(id) : null;
+    if (record && !isIncomplete(record) && !Object.values(record.tasks).some((task) => task.status === 'failure')) {
+      throw conflict('NOTHING_TO_RETRY', `Run ${id} completed, and nothing in it failed.`);
+    }
+  }
+
+  /** Temporal first: the run lists itself too, so a crash between the two leaves no row without a run. */
+  async launch(start: RunStart): Promise<void> {
+    const { store, temporal } = this.core;
+    const { input } = start.request;
+    const earlier = await store.runs.earlierThan(start.request);
+    const startedAt = Date.now();
+    await temporal.launch(start, { inputBytes: checkedSize(input, 'The input', Infinity) });
+    // Whoever is given the id must find the run. It is under way, so the store gets a moment before the caller is failed.
+    for (let tries = 1; ; tries++) {
+      try {
+        await store.runs.open({ ...start, startedAt, earlier });
+        return;
+      } catch (error) {
+        if (tries === LISTING_TRIES) throw error;
+        await sleep(LISTING_PAUSE_MS);
+      }
+    }
+  }
+}

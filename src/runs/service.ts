@@ -1,0 +1,188 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BraidError, type ErrorInfo } from '../values/errors.js';
+import type { Json } from '../values/json.js';
+import type { RunStatus } from '../engine/run.js';
+import type { ShownRun } from './list.js';
+import type { Core } from './core.js';
+import type { Launcher, RunPlan } from './launcher.js';
+import { runNotFound } from './records.js';
+import { isoTime, type Run } from './shapes.js';
+
+const POLL_PAUSE_MS = 50;
+const INLINE_POLL_MS = 200;
+const OUTAGE_POLL_MS = 1000;
+const LONGEST_WAIT_MS = 2 ** 31 - 1;
+
+export interface Waiting {
+  /** How long to wait for the run to end. Default: not at all. */
+  waitSeconds?: number;
+  /** Ends the wait, not the run. */
+  signal?: AbortSignal;
+}
+
+export interface Starting extends Waiting {
+  /** A repeat with the same key returns the first run. */
+  idempotencyKey?: string;
+}
+
+export interface RunQuery {
+  status?: RunStatus;
+  workflow?: string;
+  parentId?: string;
+  conversationId?: string;
+  childSessionId?: string;
+  /** Child runs are listed only with this, or with a filter that is about them. */
+  includeChildren?: boolean;
+  limit?: number;
+  cursor?: string;
+}
+
+function parseCursor(cursor: string): { startedAt: number; id: string } {
+  const [, time, id] = /^(\d+)~(.+)$/.exec(cursor) ?? [];
+  if (id === undefined)
+    throw new BraidError('INVALID_INPUT', 'The cursor must be a "next_cursor" from an earlier page.');
+  return { startedAt: Number(time), id };
+}
+
+/** Starts, finds and ends runs. */
+export class Runs {
+  constructor(
+    private readonly core: Core,
+    private readonly launcher: Launcher,
+  ) {}
+
+  async start({ idempotencyKey, waitSeconds, signal, ...plan }: RunPlan & Starting): Promise<Run> {
+    return this.getStarted(await this.launch(plan, idempotencyKey), { waitSeconds, signal });
+  }
+
+  /** Starts a run and returns only its id. */
+  launch(plan: RunPlan, idempotencyKey?: string): Promise<string> {
+    return this.core.store.idempotency.once(idempotencyKey, ['start', plan], async (token) => {
+      const start = await this.launcher.plan(plan, token);
+      await this.launcher.launch(start);
+      return start.request.id;
+    });
+  }
+
+  /** A new run that repeats only what did not succeed or was undone. With `latest`, it uses the workflow as it is now. */
+  async retry(
+    id: string,
+    { latest = false, idempotencyKey, ...waiting }: Starting & { latest?: boolean } = {},
+  ): Promise<Run> {
+    const retryId = await this.core.store.idempotency.once(idempotencyKey, ['retry', id, latest], async (token) => {
+      const start = await this.launcher.planRetry(id, { latest, token });
+      await this.launcher.launch(start);
+      return start.request.id;
+    });
+    return this.getStarted(retryId, waiting);
+  }
+
+  private async getStarted(id: string, waiting: Waiting): Promise<Run> {
+    await this.wait(id, waiting);
+    return this.shown(id);
+  }
+
+  async get(id: string, waiting: Waiting = {}): Promise<Run> {
+    if ((await this.core.records.head(id)).status === 'running') await this.wait(id, waiting);
+    return this.shown(id);
+  }
+
+  private async shown(id: string): Promise<Run> {
+    const row = await this.core.store.runList.get(id);
+    if (!row) throw runNotFound(id);
+    return this.runOf(row);
+  }
+
+  /** Resolves when the run has ended, or the time is up. */
+  async wait(id: string, { waitSeconds = 0, signal }: Waiting): Promise<void> {
+    if (waitSeconds <= 0 || signal?.aborted) return;
+    const over = new AbortController();
+    const end = (): void => over.abort();
+    const timer = setTimeout(end, Math.min(waitSeconds * 1000, LONGEST_WAIT_MS));
+    signal?.addEventListener('abort', end);
+    try {
+      await Promise.race([once(this.core.store.runs.endings, id, over), this.pollUntilEnded(id, over.signal)]);
+    } catch (error) {
+      if (!over.signal.aborted) throw error;
+    } finally {
+      end();
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', end);
+    }
+  }
+
+  private async pollUntilEnded(id: string, signal: AbortSignal): Promise<void> {
+    const { store, records, temporal } = this.core;
+    let head = await store.runs.head(id);
+    if (!head) throw runNotFound(id);
+    // A run that soon ends in this process costs Temporal no poll.
+    let pauseMs = temporal.hasWorker ? POLL_PAUSE_MS : 0;
+    while (head.status === 'running') {
+      if (pauseMs > 0) await sleep(pauseMs, undefined, { signal });
+      pauseMs = head.inline ? INLINE_POLL_MS : POLL_PAUSE_MS;
+      try {
+        if (!head.inline) await temporal.pollForClose(id, signal).catch(() => signal.throwIfAborted());
+        head = await records.head(id);
+      } catch (error) {
+        // The run outlasts an outage of Temporal or the store, and so does the wait for it.
+        if (error instanceof BraidError && error.kind === 'not_found') throw error;
+        await sleep(OUTAGE_POLL_MS, undefined, { signal });
+      }
+    }
+  }
+
+  /** Newest first. */
+  async list({ limit = 50, cursor, childSessionId, includeChildren, ...query }: RunQuery = {}): Promise<{
+    items: Run[];
+    next_cursor: string | null;
+  }> {
+    await this.core.records.sweepTerminated();
+    const rows = await this.core.store.runList.page({
+      ...query,
+      sessionId: childSessionId,
+      withChildren: includeChildren ?? (query.conversationId ?? childSessionId) !== undefined,
+      after: cursor === undefined ? undefined : parseCursor(cursor),
+      limit: limit + 1,
+    });
+    const last = rows.length > limit ? rows[limit - 1] : undefined;
+    return {
+      items: rows.slice(0, limit).map((row) => this.runOf(row)),
+      next_cursor: last ? `${last.started_at}~${last.id}` : null,
+    };
+  }
+
+  /** Asks a run to end; its undo and cleanup tasks still run. A run that has ended stays as it is. */
+  async cancel(id: string, waiting: Waiting = {}): Promise<Run> {
+    const head = await this.core.records.head(id);
+    if (head.status === 'running' && head.inline) {
+      const message = `Run ${id} is part of an express run or batch. Cancel ${head.parent_id} instead.`;
+      throw new BraidError('RUN_INLINE', message, { kind: 'conflict' });
+    }
+    if (head.status === 'running') await this.core.temporal.cancel(id);
+    return this.getStarted(id, waiting);
+  }
+
+  private runOf(row: ShownRun): Run {
+    const parsed = (text: string | null): unknown => (text ? JSON.parse(text) : null);
+    return {
+      id: row.id,
+      workflow: { id: row.workflow_id, name: row.workflow_name, version: row.workflow_version },
+      status: row.status,
+      input: parsed(row.input) as Json,
+      output: parsed(row.output) as Json,
+      values_omitted: row.input === '' || row.output === '',
+      error: parsed(row.error) as ErrorInfo | null,
+      parent_id: row.parent_id,
+      step: row.step,
+      retry_of: row.retry_of,
+      retried_by: row.retried_by,
+      conversation_id: row.conversation_id,
+      child_session_id: row.session_id,
+      started_at: isoTime(row.started_at),
+      completed_at: isoTime(row.completed_at),
+      duration_ms: row.completed_at === null ? null : row.completed_at - row.started_at,
+      temporal_url: row.inline ? null : this.core.temporal.urlOf(row.id),
+    };
+  }
+}

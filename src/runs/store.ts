@@ -1,0 +1,216 @@
+import { LRUCache } from 'lru-cache';
+import { EventEmitter } from 'node:events';
+import type { ErrorInfo } from '../values/errors.js';
+import type { Json } from '../values/json.js';
+import { rootOf } from '../definition/pins.js';
+import type { Program } from '../definition/workflow.js';
+import { treeOf } from '../engine/ids.js';
+import type { RunRecord, RunRequest, RunStart } from '../engine/run.js';
+import type { Db } from '../store/database.js';
+import type { GroupCommit } from '../store/group-commit.js';
+import type { RunRow } from '../store/tables.js';
+
+export interface Opening extends RunStart {
+  startedAt: number;
+  inline?: boolean;
+  /** The run that this one continues. */
+  earlier?: { id: string; generation: number };
+  /** For a run that has already ended. */
+  record?: RunRecord;
+}
+
+const HEAD = [
+  'id',
+  'origin',
+  'generation',
+  'parent_id',
+  'program',
+  'inline',
+  'status',
+  'started_at',
+  'completed_at',
+] as const;
+export type RunHead = Pick<RunRow, (typeof HEAD)[number]>;
+
+type Ending = Pick<RunRow, 'status' | 'completed_at' | 'error' | 'output' | 'record'>;
+const NOT_ENDED: Ending = { status: 'running', completed_at: null, error: null, output: null, record: null };
+
+function endingOf({ output, error, ...record }: RunRecord): Ending {
+  return {
+    status: record.status,
+    completed_at: record.startedAt + (record.durationMs ?? 0),
+    error: error ? JSON.stringify(error) : null,
+    output: JSON.stringify(output),
+    record: JSON.stringify(record),
+  };
+}
+
+function rowOf({ request: { input, ...request }, program, startedAt, inline, earlier, record }: Opening): RunRow {
+  const { workflow, version } = rootOf(program);
+  return {
+    id: request.id,
+    tree: treeOf(request.id),
+    origin: request.origin,
+    generation: earlier ? earlier.generation + 1 : 0,
+    retry_of: earlier?.id ?? null,
+    parent_id: request.parentId ?? null,
+    step: request.step ?? null,
+    workflow_id: workflow.id,
+    workflow_name: workflow.name,
+    workflow_version: version,
+    program: program.root,
+    inline: inline ? 1 : 0,
+    conversation_id: request.conversationId ?? null,
+    session_id: request.sessionId ?? null,
+    started_at: startedAt,
+    request: JSON.stringify(request),
+    input: JSON.stringify(input),
+    ...(record ? endingOf(record) : NOT_ENDED),
+  };
+}
+
+const programKey = ({ request, program }: RunStart): string => `${treeOf(request.id)} ${program.root}`;
+
+/** Every run: what it was started with, and the record that it left. */
+export class RunStore {
+  /** Emits a run's id when this process has saved its ending. */
+  readonly endings = new EventEmitter().setMaxListeners(0);
+  private readonly savedPrograms = new LRUCache<string, true>({ max: 1000, ttl: 60_000 });
+  private readonly programs = new LRUCache<string, Program>({ maxSize: 50_000_000 });
+  private readonly insert: (opening: Opening) => Promise<boolean>;
+  private readonly update: (ending: [string, RunRecord]) => Promise<string | undefined>;
+
+  constructor(
+    private readonly db: Db,
+    commits: GroupCommit,
+  ) {
+    this.insert = commits.writer((trx, openings: Opening[]) => this.insertAll(trx, openings));
+    this.update = commits.writer(async (trx, endings: [string, RunRecord][]) => {
+      const names = [];
+      for (const [id, record] of endings) {
+        const ending = { ...endingOf(record), started_at: record.startedAt };
+        const update = trx.updateTable('runs').set(ending).where('id', '=', id).where('record', 'is', null);
+        names.push((await update.returning('workflow_name').executeTakeFirst())?.workflow_name);
+      }
+      return names;
+    });
+  }
+
+  /**
+   * Does nothing for a run that is already there. Resolves to false for a child that began so late that its parent
+   * had been terminated and retried, and another run has its place.
+   */
+  async open(opening: Opening): Promise<boolean> {
+    const isListed = await this.insert(opening);
+    this.savedPrograms.set(programKey(opening), true);
+    if (opening.record) this.endings.emit(opening.request.id);
+    return isListed;
+  }
+
+  /** The first record to be saved stands, and only that call resolves to the workflow's name. */
+  async close(id: string, record: RunRecord): Promise<string | undefined> {
+    const workflow = await this.update([id, record]);
+    this.endings.emit(id);
+    return workflow;
+  }
+
+  private async insertAll(trx: Db, openings: Opening[]): Promise<boolean[]> {
+    const unsaved = new Map(openings.map((opening) => [programKey(opening), opening]));
+    const programs = [...unsaved]
+      .filter(([key]) => !this.savedPrograms.has(key))
+      .map(([, { request, program }]) => ({
+        tree: treeOf(request.id),
+        root: program.root,
+        body: JSON.stringify(program),
+      }));
+    if (programs.length > 0)
+      await trx
+        .insertInto('programs')
+        .values(programs)
+        .onConflict((clash) => clash.doNothing())
+        .execute();
+    const rows = openings.map(rowOf);
+    const { numInsertedOrUpdatedRows } = await trx
+      .insertInto('runs')
+      .values(rows)
+      .onConflict((clash) => clash.doNothing())
+      .executeTakeFirstOrThrow();
+    if (Number(numInsertedOrUpdatedRows) === rows.length) return rows.map(() => true);
+
+    const listed = [];
+    for (const [index, row] of rows.entries()) {
+      const { status, completed_at, error, output, record } = row;
+      const there = await trx.selectFrom('runs').select('id').where('id', '=', row.id).executeTakeFirst();
+      listed.push(there !== undefined);
+      if (!there && openings[index]?.request.continues)
+        throw new Error(`Another retry of ${row.retry_of ?? row.origin} started at the same moment.`);
+      if (record)
+        await trx
+          .updateTable('runs')
+          .set({ status, completed_at, error, output, record })
+          .where('id', '=', row.id)
+          .where('record', 'is', null)
+          .execute();
+    }
+    return listed;
+  }
+
+  /** For a run that Temporal ended with no word to Braid. Its record may be recovered later. */
+  async markEnded(id: string, at: number, error: ErrorInfo): Promise<void> {
+    const ending = { status: 'cancelled', completed_at: at, error: JSON.stringify(error) } as const;
+    await this.db.updateTable('runs').set(ending).where('id', '=', id).where('status', '=', 'running').execute();
+  }
+
+  head(id: string): Promise<RunHead | undefined> {
+    return this.db.selectFrom('runs').select(HEAD).where('id', '=', id).executeTakeFirst();
+  }
+
+  /** The newest run of an origin, or the newest before a given generation. */
+  latest(origin: string, before = 2 ** 31 - 1): Promise<RunHead | undefined> {
+    const earlier = this.db
+      .selectFrom('runs')
+      .select(HEAD)
+      .where('origin', '=', origin)
+      .where('generation', '<', before);
+    return earlier.orderBy('generation', 'desc').limit(1).executeTakeFirst();
+  }
+
+  /** The run that a request continues: the same one, whether or not the new run is listed yet. */
+  async earlierThan({ id, origin, continues }: RunRequest): Promise<RunHead | undefined> {
+    return continues ? this.latest(origin, (await this.head(id))?.generation) : undefined;
+  }
+
+  async record(id: string): Promise<RunRecord | null> {
+    const row = await this.db
+      .selectFrom('runs')
+      .select(['error', 'output', 'record'])
+      .where('id', '=', id)
+      .executeTakeFirst();
+    if (!row?.record) return null;
+    const error = row.error === null ? undefined : (JSON.parse(row.error) as ErrorInfo);
+    return { ...(JSON.parse(row.record) as RunRecord), output: JSON.parse(row.output ?? 'null') as Json, error };
+  }
+
+  async request(id: string): Promise<RunRequest> {
+    const row = await this.db
+      .selectFrom('runs')
+      .select(['request', 'input'])
+      .where('id', '=', id)
+      .executeTakeFirstOrThrow();
+    return { ...(JSON.parse(row.request) as RunRequest), input: JSON.parse(row.input) as Json };
+  }
+
+  async program({ id, program: root }: RunHead): Promise<Program> {
+    const known = this.programs.get(root);
+    if (known) return known;
+    const { body } = await this.db
+      .selectFrom('programs')
+      .select('body')
+      .where('tree', '=', treeOf(id))
+      .where('root', '=', root)
+      .executeTakeFirstOrThrow();
+    const program = JSON.parse(body) as Program;
+    this.programs.set(root, program, { size: body.length });
+    return program;
+  }
+}

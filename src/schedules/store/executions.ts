@@ -1,0 +1,153 @@
+import type { Kysely, SelectQueryBuilder } from 'kysely';
+import type { Execution, Outcome } from '../record.js';
+import type { ExecutionRow, ScheduleTables } from './tables.js';
+
+const FINISHED = ['completed', 'failed', 'timeout', 'cancelled'] as const;
+const NOT_RUN = ['skipped', 'missed'] as const;
+/** For each schedule: so many that ran, and so many that did not. */
+const KEPT = 1000;
+
+/** All but the result, which can be large. */
+const COLUMNS = [
+  'id',
+  'scheduleId',
+  'lane',
+  'state',
+  'cause',
+  'scheduledAt',
+  'scheduledUntil',
+  'reason',
+  'firstRunId',
+  'runId',
+  'retryCount',
+  'error',
+  'cancelRequestedAt',
+  'checkedAt',
+  'startedAt',
+  'completedAt',
+] as const;
+
+type Rows = SelectQueryBuilder<ScheduleTables, 'scheduleExecutions', Omit<ExecutionRow, 'result'>>;
+export type Scope = { scheduleId?: number; lane?: string };
+export type Result = Pick<Outcome, 'output' | 'taskStatuses'>;
+
+async function read(query: Rows): Promise<Execution[]> {
+  return (await query.execute()).map((row) => ({ ...row, error: JSON.parse(row.error) as Execution['error'] }));
+}
+
+/** The ledger of executions. */
+export class ExecutionStore {
+  private readonly rows: Rows;
+
+  constructor(private readonly db: Kysely<ScheduleTables>) {
+    this.rows = db.selectFrom('scheduleExecutions').select(COLUMNS);
+  }
+
+  async add(
+    fields: Pick<Execution, 'scheduleId' | 'lane' | 'state' | 'cause' | 'scheduledAt'> & Partial<Execution>,
+  ): Promise<Execution> {
+    const counter = await this.db
+      .updateTable('scheduleCounters')
+      .set((row) => ({ execution: row('execution', '+', 1) }))
+      .returning('execution')
+      .executeTakeFirstOrThrow();
+    const execution = {
+      scheduledUntil: null,
+      reason: null,
+      firstRunId: null,
+      runId: null,
+      retryCount: 0,
+      error: null,
+      cancelRequestedAt: null,
+      checkedAt: 0,
+      startedAt: null,
+      completedAt: null,
+      ...fields,
+      id: counter.execution,
+    };
+    await this.db
+      .insertInto('scheduleExecutions')
+      .values({ ...execution, error: JSON.stringify(execution.error) })
+      .execute();
+    return execution;
+  }
+
+  /** Changes the stored execution and the given object alike. */
+  async change(execution: Execution, changes: Partial<Execution>, result?: Result): Promise<void> {
+    await this.db
+      .updateTable('scheduleExecutions')
+      .set({ ...changes, error: JSON.stringify(changes.error), result: JSON.stringify(result) })
+      .where('id', '=', execution.id)
+      .execute();
+    Object.assign(execution, changes);
+  }
+
+  async find(id: number): Promise<Execution | undefined> {
+    return (await read(this.rows.where('id', '=', id)))[0];
+  }
+
+  async resultOf({ id }: Execution): Promise<Result> {
+    const row = await this.db.selectFrom('scheduleExecutions').select('result').where('id', '=', id).executeTakeFirst();
+    return JSON.parse(row?.result ?? '{}') as Result;
+  }
+
+  /** Oldest first. */
+  inState(state: 'queued' | 'running', scope: Scope): Promise<Execution[]> {
+    return read(
+      this.rows
+        .where((where) => where.and({ ...scope, state }))
+        .orderBy('scheduledAt')
+        .orderBy('id'),
+    );
+  }
+
+  async runningScheduleIds(): Promise<Set<number>> {
+    const rows = await this.db
+      .selectFrom('scheduleExecutions')
+      .select('scheduleId')
+      .distinct()
+      .where('state', '=', 'running')
+      .execute();
+    return new Set(rows.map(({ scheduleId }) => scheduleId));
+  }
+
+  /** The running executions that Temporal has gone longest without being asked about. */
+  unchecked(scope: Scope, since: number, limit: number): Promise<Execution[]> {
+    const running = this.rows.where((where) => where.and({ ...scope, state: 'running' }));
+    return read(running.where('checkedAt', '<=', since).orderBy('checkedAt').limit(limit));
+  }
+
+  private newestFirst(scheduleId: number): Rows {
+    return this.rows.where('scheduleId', '=', scheduleId).orderBy('scheduledAt', 'desc').orderBy('id', 'desc');
+  }
+
+  async newestFinished(scheduleId: number): Promise<Execution | undefined> {
+    return (await read(this.newestFirst(scheduleId).where('state', 'in', FINISHED).limit(1)))[0];
+  }
+
+  async newestUntriggered(scheduleId: number): Promise<Execution | undefined> {
+    return (await read(this.newestFirst(scheduleId).where('cause', '!=', 'trigger').limit(1)))[0];
+  }
+
+  async page(scheduleId: number, limit: number, offset: number): Promise<{ items: Execution[]; total: number }> {
+    const { total } = await this.db
+      .selectFrom('scheduleExecutions')
+      .select(({ fn }) => fn.countAll().as('total'))
+      .where('scheduleId', '=', scheduleId)
+      .executeTakeFirstOrThrow();
+    return { items: await read(this.newestFirst(scheduleId).limit(limit).offset(offset)), total: Number(total) };
+  }
+
+  /** The two kinds are counted apart, so that a long row of skips never pushes out the last result. */
+  async prune(scheduleId: number): Promise<void> {
+    for (const states of [FINISHED, NOT_RUN]) {
+      const surplus = this.newestFirst(scheduleId)
+        .clearSelect()
+        .select('id')
+        .where('state', 'in', states)
+        .limit(KEPT)
+        .offset(KEPT);
+      await this.db.deleteFrom('scheduleExecutions').where('id', 'in', surplus).execute();
+    }
+  }
+}

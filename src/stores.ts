@@ -1,0 +1,64 @@
+import type { Kysely } from 'kysely';
+import { BraidError, messageOf } from './values/errors.js';
+import type { Log } from './engine/effect.js';
+import { BatchStore } from './batches/store/store.js';
+import { openDatabase, type Database } from './store/database.js';
+import { GroupCommit } from './store/group-commit.js';
+import { IdempotencyStore } from './store/idempotency.js';
+import { JournalStore } from './hosts/express/store.js';
+import { LargeValueStore } from './store/large-values.js';
+import { migrate } from './store/migrations.js';
+import { RetentionStore } from './retention/store.js';
+import { RunList } from './runs/list.js';
+import { RunStore } from './runs/store.js';
+import { ScheduleStore } from './schedules/store/schedules.js';
+import { SpendStore } from './budgets/store.js';
+import { WaitStore } from './waits/store.js';
+import { WorkflowStore, type WorkflowTables } from './catalog/store.js';
+
+/** What Temporal cannot hold, in SQLite or Postgres. */
+export interface Store {
+  database: Database;
+  workflows: WorkflowStore;
+  runs: RunStore;
+  runList: RunList;
+  batches: BatchStore;
+  waits: WaitStore;
+  journal: JournalStore;
+  largeValues: LargeValueStore;
+  spend: SpendStore;
+  schedules: ScheduleStore;
+  idempotency: IdempotencyStore;
+  retention: RetentionStore;
+  close(): Promise<void>;
+}
+
+/** `location` is a `postgres://` URL, or the path of a SQLite file. */
+export async function openStore(location: string, log?: Log): Promise<Store> {
+  const database = await openDatabase(location, log);
+  const { db } = database;
+  try {
+    await migrate(database);
+  } catch (error) {
+    await db.destroy();
+    if (error instanceof BraidError) throw error;
+    const why = messageOf(error) || (error as NodeJS.ErrnoException).code;
+    throw new BraidError('STORE_UNAVAILABLE', `The store could not be opened: ${why}`, { kind: 'unavailable' });
+  }
+  const commits = new GroupCommit(db);
+  return {
+    database,
+    workflows: new WorkflowStore(db as unknown as Kysely<WorkflowTables>),
+    runs: new RunStore(db, commits),
+    runList: new RunList(db),
+    batches: new BatchStore(database, commits),
+    waits: new WaitStore(database),
+    journal: new JournalStore(database, commits),
+    largeValues: new LargeValueStore(db, commits),
+    spend: new SpendStore(db),
+    schedules: ScheduleStore.over(db),
+    idempotency: new IdempotencyStore(db),
+    retention: new RetentionStore(database),
+    close: () => db.destroy(),
+  };
+}

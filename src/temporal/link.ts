@@ -1,0 +1,208 @@
+import {
+  Client,
+  Connection,
+  defaultGrpcRetryOptions,
+  isGrpcServiceError,
+  makeGrpcRetryInterceptor,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowNotFoundError,
+  type ConnectionLike,
+  type WorkflowExecutionDescription,
+} from '@temporalio/client';
+import type { DataConverter } from '@temporalio/common';
+import { BraidError, messageOf } from '../values/errors.js';
+import type { Json } from '../values/json.js';
+import type { RunStart } from '../engine/run.js';
+import { launchOf, wakeSignal } from './protocol.js';
+import { withinDeadline } from './deadline.js';
+import type { TemporalOptions } from '../options.js';
+
+/** A server that is connected but busy gets longer than one that is gone. */
+const DEADLINE_MS = { connected: 10_000, disconnected: 3000 };
+/** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, INTERNAL and UNAVAILABLE. */
+const OUT_OF_REACH = new Set([1, 2, 4, 8, 13, 14]);
+const CLOSE_EVENT = 2;
+const LONG_POLL_MS = 30_000;
+
+export function grpcCodeOf(error: unknown): number | undefined {
+  if (isGrpcServiceError(error)) return error.code;
+  return error instanceof Error && error.cause ? grpcCodeOf(error.cause) : undefined;
+}
+
+function unreachable(address: string, detail: string): BraidError {
+  return new BraidError('TEMPORAL_UNAVAILABLE', `Temporal at ${address} did not answer (${detail}).`, {
+    kind: 'unavailable',
+  });
+}
+
+/** The SDK's own error hides a wrong key or a certificate that is not trusted. A plain call names them. */
+async function whyRefused({ address, apiKey, tls }: TemporalOptions, error: unknown): Promise<string> {
+  let connection: Connection | undefined;
+  try {
+    const plain = (connection = Connection.lazy({ address, apiKey, tls, interceptors: [] }));
+    await plain.withDeadline(Date.now() + DEADLINE_MS.disconnected, () => plain.workflowService.getSystemInfo({}));
+    return messageOf(error);
+  } catch (cause) {
+    return messageOf(cause);
+  } finally {
+    await connection?.close();
+  }
+}
+
+/** Braid's calls on Temporal, each with a deadline. */
+export class TemporalLink {
+  readonly client: Client;
+  readonly namespace: string;
+  readonly taskQueue: string;
+  private eagerClient: Client | undefined;
+
+  private constructor(
+    private readonly connection: Connection,
+    readonly options: TemporalOptions,
+    readonly dataConverter: DataConverter,
+  ) {
+    this.namespace = options.namespace ?? 'default';
+    this.taskQueue = options.taskQueue ?? 'braid';
+    this.client = this.clientOver(connection);
+  }
+
+  static async connect(options: TemporalOptions, dataConverter: DataConverter): Promise<TemporalLink> {
+    const { address, apiKey, tls } = options;
+    // By default gRPC waits up to two minutes before it tries a server that has come back.
+    const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 200, 'grpc.max_reconnect_backoff_ms': 1000 };
+    // The SDK sleeps out a pause between retries even past the deadline, so its pauses of 5 seconds are cut to one.
+    const interceptors = [
+      makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxIntervalMs: () => 1000, maxAttempts: 25 })),
+    ];
+    const connection = await Connection.connect({ address, apiKey, tls, channelArgs, interceptors }).catch(
+      async (error: unknown) => {
+        throw unreachable(address, await whyRefused(options, error));
+      },
+    );
+    const link = new TemporalLink(connection, options, dataConverter);
+    const { namespace } = link;
+    try {
+      await link.call((client) => client.workflowService.describeNamespace({ namespace }));
+      return link;
+    } catch (error) {
+      await link.close();
+      if (error instanceof BraidError) throw error;
+      const message = `Temporal at ${address} refused the namespace "${namespace}" (${messageOf(error)}).`;
+      throw new BraidError('INVALID_SETTING', message);
+    }
+  }
+
+  private clientOver(connection: ConnectionLike): Client {
+    return new Client({ connection, namespace: this.namespace, dataConverter: this.dataConverter });
+  }
+
+  /** With a worker's connection, a new run's first task goes straight to that worker. */
+  startOver(connection: ConnectionLike | undefined): void {
+    this.eagerClient = connection && this.clientOver(connection);
+  }
+
+  get hasWorker(): boolean {
+    return this.eagerClient !== undefined;
+  }
+
+  /** Rejects with an `unavailable` error if Temporal has not answered in time. */
+  async call<Result>(request: (client: Client) => Promise<Result>, deadlineMs = this.deadlineMs()): Promise<Result> {
+    try {
+      return await this.connection.withDeadline(Date.now() + deadlineMs, () => request(this.client));
+    } catch (error) {
+      throw OUT_OF_REACH.has(grpcCodeOf(error) ?? 0)
+        ? unreachable(this.options.address, messageOf((error as Error).cause ?? error))
+        : error;
+    }
+  }
+
+  /** Starts a run, unless one with its id was ever started. */
+  async launch(start: RunStart, { inputBytes = 0 } = {}): Promise<void> {
+    const { type, options } = launchOf(start);
+    // A worker's connection goes on trying past any deadline, so it is used only while Temporal is known to be up.
+    const eager = this.isConnected() ? this.eagerClient : undefined;
+    const settings = {
+      ...options,
+      taskQueue: this.taskQueue,
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      requestEagerStart: eager !== undefined,
+    } as const;
+    try {
+      // Saving a large input counts against the deadline too.
+      const deadlineMs = this.deadlineMs() + inputBytes / 2000;
+      const started = this.call((client) => (eager ?? client).workflow.start(type, settings), deadlineMs);
+      // A server that freezes still looks connected.
+      await withinDeadline(started, deadlineMs, () => unreachable(this.options.address, 'no reply in time'));
+    } catch (error) {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }
+  }
+
+  private deadlineMs(): number {
+    return DEADLINE_MS[this.isConnected() ? 'connected' : 'disconnected'];
+  }
+
+  private isConnected(): boolean {
+    const READY = 2;
+    return (
+      (
+        this.connection as unknown as { client: { getChannel(): { getConnectivityState(connect: boolean): number } } }
+      ).client
+        .getChannel()
+        .getConnectivityState(true) === READY
+    );
+  }
+
+  async describe(workflowId: string): Promise<WorkflowExecutionDescription | undefined> {
+    return this.unlessGone((client) => client.workflow.getHandle(workflowId).describe());
+  }
+
+  /** Resolves to false if the workflow has ended. */
+  async wake(workflowId: string, name: string, value: Json = null): Promise<boolean> {
+    const sent = await this.unlessGone((client) =>
+      client.workflow
+        .getHandle(workflowId)
+        .signal(wakeSignal, name, value)
+        .then(() => true),
+    );
+    return sent ?? false;
+  }
+
+  async cancel(workflowId: string): Promise<void> {
+    await this.unlessGone((client) => client.workflow.getHandle(workflowId).cancel());
+  }
+
+  private async unlessGone<Result>(request: (client: Client) => Promise<Result>): Promise<Result | undefined> {
+    try {
+      return await this.call(request);
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) return undefined;
+      throw error;
+    }
+  }
+
+  /** One long poll: resolves when the workflow has closed, or after some seconds. It downloads no result. */
+  async pollForClose(workflowId: string, signal: AbortSignal): Promise<void> {
+    const request = {
+      namespace: this.namespace,
+      execution: { workflowId },
+      waitNewEvent: true,
+      historyEventFilterType: CLOSE_EVENT,
+    };
+    // The SDK never removes its listener, so a long wait would pile them up on the caller's signal.
+    await this.connection.withAbortSignal(AbortSignal.any([signal]), () =>
+      this.call((client) => client.workflowService.getWorkflowExecutionHistory(request), LONG_POLL_MS),
+    );
+  }
+
+  urlOf(workflowId: string): string | null {
+    const base = this.options.uiUrl?.replace(/\/$/, '');
+    return base
+      ? `${base}/namespaces/${encodeURIComponent(this.namespace)}/workflows/${encodeURIComponent(workflowId)}`
+      : null;
+  }
+
+  close(): Promise<void> {
+    return this.connection.close();
+  }
+}

@@ -1,0 +1,25 @@
+import type { Json, JsonObject } from '../values/json.js';
+import { childId } from '../engine/ids.js';
+import type { NodeContext } from '../engine/node.js';
+import type { Wait } from '../engine/services.js';
+
+export function waitIdOf({ run, step }: NodeContext): string {
+  return childId(run.request.id, step);
+}
+
+/**
+ * Waits for a person or an event; resolves to `null` if the task was stopped first. The store decides between
+ * two answers, or an answer and a timeout, so whoever was told that theirs counted is right.
+ */
+export async function awaitAnswer(
+  context: NodeContext,
+  about: Pick<Wait, 'event' | 'message' | 'details'>,
+): Promise<JsonObject | null> {
+  const { run, taskId, stop } = context;
+  const wait = { id: waitIdOf(context), runId: run.request.id, task: taskId, waiter: run.host.address, ...about };
+  for (let offered: Json | undefined; ; offered = await run.host.woken(wait.id, stop)) {
+    const givingUp = stop.reason !== undefined;
+    const answer = await run.host.services.pollWait(wait, { offered, givingUp });
+    if (answer || givingUp) return answer;
+  }
+}

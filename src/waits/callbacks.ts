@@ -1,0 +1,79 @@
+import { timingSafeEqual } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BraidError } from '../values/errors.js';
+import type { Json } from '../values/json.js';
+import { rootOf } from '../definition/pins.js';
+import { callbackToken } from '../engine/ids.js';
+import { approver, type ApprovalAnswer } from './approver.js';
+import { approvalOf, type Approvals } from './approvals.js';
+import type { Core } from '../runs/core.js';
+import type { Events } from './events.js';
+import type { Approval } from '../runs/shapes.js';
+
+/** An earlier task hands the URL out, so a quick answer can arrive just before the approval opens. */
+const OPENING_POLLS = 30;
+const OPENING_POLL_MS = 100;
+
+/** The three parts of `/callbacks/{origin}/{task}/{token}`. */
+export interface CallbackAddress {
+  origin: string;
+  task: string;
+  token: string;
+}
+
+/** Answers to `run.callback_urls`. A URL reaches its own task, in the newest retry of its run, and nothing else. */
+export class Callbacks {
+  constructor(
+    private readonly core: Core,
+    private readonly approvals: Approvals,
+    private readonly events: Events,
+  ) {}
+
+  private async resolve({
+    origin,
+    task,
+    token,
+  }: CallbackAddress): Promise<{ runId: string; isOpen: boolean; isApproval: boolean }> {
+    const { runs } = this.core.store;
+    const head = await runs.latest(origin);
+    const expected = Buffer.from(
+      head ? callbackToken((await runs.request(head.id)).callbacks.secret, origin, task) : '',
+    );
+    const given = Buffer.from(token);
+    if (!head || given.length !== expected.length || !timingSafeEqual(given, expected)) {
+      throw new BraidError('CALLBACK_NOT_FOUND', 'There is no such callback URL.', { kind: 'not_found' });
+    }
+    const { uses } = rootOf(await runs.program(head)).workflow.tasks.find(({ id }) => id === task) ?? {};
+    return { runId: head.id, isOpen: head.status === 'running', isApproval: uses === approver.type };
+  }
+
+  /** What the URL stands for, changing nothing. `approval` is `null` until the task has started. */
+  async describe(
+    address: CallbackAddress,
+  ): Promise<{ kind: 'event' } | { kind: 'approval'; approval: Approval | null }> {
+    const { runId, isApproval } = await this.resolve(address);
+    if (!isApproval) return { kind: 'event' };
+    const row = await this.core.store.waits.approvalOfTask(runId, address.task);
+    return { kind: 'approval', approval: row ? approvalOf(row) : null };
+  }
+
+  /** `body` is an approval's answer, or an event's payload. */
+  async answer(
+    address: CallbackAddress,
+    body: Json,
+    options: { idempotencyKey?: string } = {},
+  ): Promise<Approval | { run_id: string }> {
+    const { runId, isOpen, isApproval } = await this.resolve(address);
+    // Whoever holds this URL has no API key, and must not be able to use up the keys of those who do.
+    const idempotencyKey = options.idempotencyKey && `${address.token} ${options.idempotencyKey}`;
+    if (!isApproval) return this.events.deliver(runId, { task: address.task }, body, idempotencyKey);
+    for (let polls = 0; ; polls++) {
+      const row = await this.core.store.waits.approvalOfTask(runId, address.task);
+      if (row) return this.approvals.answer(row.id, body as ApprovalAnswer, { idempotencyKey });
+      if (!isOpen || polls === OPENING_POLLS) {
+        throw new BraidError('APPROVAL_NOT_OPEN', 'The run is not asking for this approval.', { kind: 'conflict' });
+      }
+      await sleep(OPENING_POLL_MS);
+    }
+  }
+}
