@@ -1,5 +1,5 @@
 // The page behind an approval's callback URL. It has no script, so it also works in a mail client's browser.
-import type { Approval } from '../src/runs/shapes.js';
+import type { Approval } from '../src/waits/shapes.js';
 
 const SHOWN_CHARACTERS = 10_000;
 

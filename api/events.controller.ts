@@ -1,7 +1,7 @@
 import { Body, Controller, Inject, Param, Post } from '@nestjs/common';
 import { z } from 'zod';
 import { Braid } from '../src/braid.js';
-import { approvalSchema } from '../src/runs/shapes.js';
+import { approvalSchema } from '../src/waits/shapes.js';
 import { isObject, type Json, type JsonObject } from '../src/values/json.js';
 import { VALUE_BODY_BYTES } from './http/body.js';
 import { IdempotencyKey } from './http/inputs.js';

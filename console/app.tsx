@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Approval } from '../src/runs/shapes.js';
+import type { Approval } from '../src/waits/shapes.js';
 import { session, setKey } from './api/key.js';
 import type { Page } from './api/request.js';
 import { useResource } from './api/resource.js';

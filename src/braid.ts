@@ -5,8 +5,9 @@ import { BraidError } from './values/errors.js';
 import type { EffectNode, Log } from './engine/effect.js';
 import type { View } from './engine/views.js';
 import { effectNodes, nodeContracts } from './effect-nodes.js';
+import { inlineNodes } from './inline-nodes.js';
 import { Schedules } from './schedules/service.js';
-import { openStore } from './stores.js';
+import { openStore, type Store } from './stores.js';
 import { Workspaces } from './workspaces/service.js';
 import { Approvals } from './waits/approvals.js';
 import { Batches } from './batches/service.js';
@@ -45,7 +46,7 @@ export class Braid {
   private stopWatching = ignore;
 
   private constructor(
-    readonly core: Core,
+    readonly core: Core<Store> & { options: BraidOptions },
     readonly effects: readonly EffectNode[],
     readonly nodes: readonly NodeContract[],
   ) {
@@ -76,7 +77,7 @@ export class Braid {
     );
     const catalog = new Catalog({ nodes, store: store.workflows, folder, log });
     const braid: Braid = new Braid(
-      { options, log, store, temporal, catalog, records: new Records(store, temporal) },
+      { options, log, store, temporal, catalog, inlineNodes, records: new Records(store, temporal, inlineNodes) },
       effects,
       nodes,
     );

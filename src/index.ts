@@ -1,7 +1,10 @@
 export { Braid } from './braid.js';
 export type { RunPlan } from './runs/launcher.js';
-export { optionsFromEnv, type BraidOptions, type TemporalOptions } from './options.js';
-export type { Approval, BatchState, Progress, Run, TaskDetail } from './runs/shapes.js';
+export { optionsFromEnv, type BraidOptions } from './options.js';
+export type { TemporalOptions } from './temporal/link.js';
+export type { Progress, Run, TaskDetail } from './runs/shapes.js';
+export type { BatchState } from './batches/shapes.js';
+export type { Approval } from './waits/shapes.js';
 export { BraidError, type ErrorInfo, type Problem } from './values/errors.js';
 export type { Json, JsonObject } from './values/json.js';
 export type { Spend } from './engine/cost.js';

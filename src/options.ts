@@ -3,28 +3,10 @@ import { parseDuration } from './values/duration.js';
 import { BraidError, messageOf } from './values/errors.js';
 import type { EffectNode, Log } from './engine/effect.js';
 import type { Observer } from './metrics/observer.js';
+import { DEFAULT_RETENTION_MS } from './retention/period.js';
+import type { TemporalOptions } from './temporal/link.js';
 
 type Env = Record<string, string | undefined>;
-
-export const DEFAULT_RETENTION_MS = 30 * 86_400_000;
-
-export interface TemporalOptions {
-  address: string;
-  /** Default: `default`. */
-  namespace?: string;
-  /** Default: `braid`. */
-  taskQueue?: string;
-  apiKey?: string;
-  tls?:
-    | boolean
-    | {
-        serverNameOverride?: string;
-        serverRootCACertificate?: Uint8Array;
-        clientCertPair?: { crt: Uint8Array; key: Uint8Array };
-      };
-  /** Where people open Temporal UI, for each run's `temporal_url`. */
-  uiUrl?: string;
-}
 
 export interface BraidOptions {
   /** A `postgres://` URL, or the path of a SQLite file. */

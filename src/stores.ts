@@ -2,13 +2,14 @@ import type { Kysely } from 'kysely';
 import { BraidError, messageOf } from './values/errors.js';
 import type { Log } from './engine/effect.js';
 import { BatchStore } from './batches/store/store.js';
-import { openDatabase, type Database } from './store/database.js';
+import { openDatabase } from './store/database.js';
 import { GroupCommit } from './store/group-commit.js';
 import { IdempotencyStore } from './store/idempotency.js';
 import { JournalStore } from './hosts/express/store.js';
 import { LargeValueStore } from './store/large-values.js';
 import { migrate } from './store/migrations.js';
 import { RetentionStore } from './retention/store.js';
+import type { CoreStores } from './runs/core.js';
 import { RunList } from './runs/list.js';
 import { RunStore } from './runs/store.js';
 import { ScheduleStore } from './schedules/store/schedules.js';
@@ -16,19 +17,13 @@ import { SpendStore } from './budgets/store.js';
 import { WaitStore } from './waits/store.js';
 import { WorkflowStore, type WorkflowTables } from './catalog/store.js';
 
-/** What Temporal cannot hold, in SQLite or Postgres. */
-export interface Store {
-  database: Database;
+/** Every feature's queries, over one SQLite or Postgres database. */
+export interface Store extends CoreStores {
   workflows: WorkflowStore;
-  runs: RunStore;
-  runList: RunList;
   batches: BatchStore;
   waits: WaitStore;
-  journal: JournalStore;
-  largeValues: LargeValueStore;
   spend: SpendStore;
   schedules: ScheduleStore;
-  idempotency: IdempotencyStore;
   retention: RetentionStore;
   close(): Promise<void>;
 }

@@ -1,6 +1,5 @@
 import { CANCELLED, type Stop } from '../src/engine/stop.js';
 import { Attempt, type ExpressSetup } from '../src/hosts/express/attempt.js';
-import { runExpressLane } from '../src/batches/express-lane.js';
 import { runExpress } from '../src/hosts/express/run.js';
 import type { Lease } from '../src/hosts/express/store.js';
 import { EXPRESS_LANE, EXPRESS_RUN, type ExpressActivities, type ExpressRound } from '../src/temporal/protocol.js';
@@ -22,7 +21,7 @@ export function expressActivities(setup: ExpressSetup, isDraining: () => boolean
       return new Promise((resolve, reject) => {
         attempt.abandoned.onStop(() => reject(new Error('This worker left the work to another.')));
         attempt
-          .patiently(() => setup.store.journal.take(attempt.lease))
+          .patiently(() => setup.journal.take(attempt.lease))
           .then((hasLease) => work(attempt, pulse.cancelled, hasLease))
           .then(resolve, reject);
       });
@@ -39,7 +38,7 @@ export function expressActivities(setup: ExpressSetup, isDraining: () => boolean
     [EXPRESS_LANE]: (job, program, round) =>
       leased({ id: `${job.batch} lane ${job.lane}`, owner: job.caller.id }, round, async (attempt, stop, hasLease) => {
         // A task that was handed over outlives its terminated run, and would call a sealed lane again for ever.
-        if (hasLease) await runExpressLane(attempt, job, program, stop, { runItem: runExpress, mustMove: isDraining });
+        if (hasLease) await setup.runLane(attempt, job, program, stop, isDraining);
       }),
   };
 }

@@ -6,6 +6,10 @@ import type { ExpressSetup } from '../src/hosts/express/attempt.js';
 import { modelCallNode } from '../src/nodes/model/call/node.js';
 import { scheduleActivities } from '../src/schedules/activities.js';
 import { renewAtStart, renewWhileServing } from '../src/schedules/renewal.js';
+import { batchActivities } from '../src/batches/activities.js';
+import { runExpressLane } from '../src/batches/express-lane.js';
+import type { Services } from '../src/engine/services.js';
+import { runActivities } from '../src/runs/activities.js';
 import { Budgets } from '../src/budgets/budgets.js';
 import { effectActivities } from './effect-activities.js';
 import { EffectRunner } from './effects.js';
@@ -13,7 +17,6 @@ import { expressActivities } from './express-activities.js';
 import { withHeartbeat } from '../src/temporal/heartbeat.js';
 import { ensureRetention, retentionActivities } from '../src/retention/activities.js';
 import { installRuntime } from './runtime.js';
-import { servicesOver } from './services.js';
 import { UnwatchedWorker } from './unwatched-worker.js';
 
 export const BUNDLE = createRequire(import.meta.url).resolve('#workflow-bundle');
@@ -50,14 +53,22 @@ function activitiesOf(braid: Braid, isDraining: () => boolean): object {
   const effects = [...braid.effects, modelCallNode(env)];
   const secrets = new Secrets(env);
   const runner = new EffectRunner({ nodes: effects, secrets, log, budgets: new Budgets(store.spend, log), observer });
-  const services = servicesOver(core);
+  // These are local activities for a standard run, and plain calls for an express one.
+  const services: Services = {
+    ...runActivities(core),
+    ...batchActivities(core),
+    pollWait: (wait, change) => store.waits.poll(wait, change),
+  };
   const express: ExpressSetup = {
-    store,
+    nodes: core.inlineNodes,
+    journal: store.journal,
     services,
     log,
     observer,
     effect: (call, stop, interrupted) => runner.run(call, stop, interrupted),
     openInline: (start) => records.open(start, true),
+    save: (run) => store.runs.open(run),
+    runLane: (...lane) => runExpressLane(store.batches, ...lane),
     launch: (start) => braid.launcher.launch(start),
   };
   return {

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NativeConnection, Worker } from '@temporalio/worker';
-import type { TemporalOptions } from '../src/options.js';
+import type { TemporalOptions } from '../src/temporal/link.js';
 import { dataConverterOver, type LargeValues } from '../src/temporal/payloads.js';
-import type { Approval } from '../src/runs/shapes.js';
+import type { Approval } from '../src/waits/shapes.js';
 import { BraidError, messageOf } from '../src/values/errors.js';
 import type { Log } from '../src/engine/effect.js';
 import type { EffectCall, Outcome } from '../src/engine/host.js';
 import { Secrets } from '../src/secrets/secrets.js';
-import { workspaceQueue } from '../src/temporal/protocol.js';
+import { workspaceQueue } from '../src/workspaces/contract.js';
 import { effectTypeOf, runCommand } from '../src/workspaces/contract.js';
 import { localEffects, type LocalSetup } from '../src/workspaces/local/effects.js';
 import { effectActivities } from './effect-activities.js';

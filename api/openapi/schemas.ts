@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { batchChangeSchema } from '../../src/batches/service.js';
-import { approvalSchema, batchSchema, runSchema, taskSchema } from '../../src/runs/shapes.js';
+import { runSchema, taskSchema } from '../../src/runs/shapes.js';
+import { batchSchema } from '../../src/batches/shapes.js';
+import { approvalSchema } from '../../src/waits/shapes.js';
 import { batchCountsSchema, errorSchema, taskRecordSchema, viewSchema } from '../../src/engine/views.js';
 import { approvalAnswerSchema } from '../../src/waits/approver.js';
 import { batchInput, batchOutput, itemResultSchema } from '../../src/batches/contract.js';

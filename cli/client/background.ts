@@ -1,16 +1,13 @@
 import { spawn } from 'node:child_process';
 import { closeSync, openSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { BraidError, type ErrorKind } from '../../src/values/errors.js';
+import { BraidError } from '../../src/values/errors.js';
 import { say } from '../output/terminal.js';
 import type { DataFolder } from '../server/data-folder.js';
+import type { Report } from '../server/report.js';
 import type { Env } from '../settings.js';
 
 const LOG_KEPT_BYTES = 10 * 1024 * 1024;
-
-/** What a background server tells the command that started it. */
-export type Report =
-  { news: string } | { ready: true } | { failure: { code: string; message: string; kind: ErrorKind } };
 
 /** Starts a server that outlives this command. False if another server holds the folder. */
 export function startBackground(folder: DataFolder, env: Env, hasWorker: boolean): Promise<boolean> {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Approval, Progress, Run } from '../../src/runs/shapes.js';
+import type { Progress, Run } from '../../src/runs/shapes.js';
+import type { Approval } from '../../src/waits/shapes.js';
 import { BraidError } from '../../src/values/errors.js';
 import type { TaskRecord, View } from '../../src/engine/views.js';
 import { EXIT } from '../exit-codes.js';

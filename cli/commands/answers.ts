@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { Approval } from '../../src/runs/shapes.js';
+import type { Approval } from '../../src/waits/shapes.js';
 import { asText, type Json } from '../../src/values/json.js';
 import { route } from '../api/api.js';
 import { withApi } from '../client/connect.js';
 import { jsonArgument } from '../arguments.js';
-import { addPageOptions, printPage, type PageOptions } from '../api/pages.js';
+import { addPageOptions, printPage, type PageOptions } from '../client/pages.js';
 import { printResult, type Part } from '../output/terminal.js';
 import { localTime } from '../output/words.js';
 import type { GlobalOptions } from '../settings.js';

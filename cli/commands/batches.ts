@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { BatchState } from '../../src/runs/shapes.js';
+import type { BatchState } from '../../src/batches/shapes.js';
 import { asText, type Json } from '../../src/values/json.js';
 import { wholeNumber } from '../arguments.js';
 import { route } from '../api/api.js';
 import { withApi } from '../client/connect.js';
-import { addPageOptions, printPage, type PageOptions } from '../api/pages.js';
+import { addPageOptions, printPage, type PageOptions } from '../client/pages.js';
 import { batchSummary } from '../output/run.js';
 import { printResult, type Part } from '../output/terminal.js';
 import { status } from '../output/words.js';

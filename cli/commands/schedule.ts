@@ -5,7 +5,7 @@ import { route } from '../api/api.js';
 import { withApi } from '../client/connect.js';
 import { EXIT } from '../exit-codes.js';
 import { addInputOptions, GivenInput, type InputOptions } from '../input.js';
-import { addPageOptions, printPage, type PageOptions } from '../api/pages.js';
+import { addPageOptions, printPage, type PageOptions } from '../client/pages.js';
 import {
   EXECUTION_HEADINGS,
   executionCells,

@@ -3,7 +3,7 @@ import type { WorkflowSummary } from '../../src/catalog/catalog.js';
 import { BraidError } from '../../src/values/errors.js';
 import { route } from '../api/api.js';
 import { withApi } from '../client/connect.js';
-import { addPageOptions, printPage, type PageOptions } from '../api/pages.js';
+import { addPageOptions, printPage, type PageOptions } from '../client/pages.js';
 import { table } from '../output/table.js';
 import { print, printResult, styled, type Part } from '../output/terminal.js';
 import { envOf, type GlobalOptions } from '../settings.js';

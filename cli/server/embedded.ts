@@ -1,4 +1,4 @@
-import type { TemporalOptions as Connecting } from '../../src/options.js';
+import type { TemporalOptions as Connecting } from '../../src/temporal/link.js';
 import { BraidError } from '../../src/values/errors.js';
 import type { Log } from '../../src/engine/effect.js';
 import { startTemporal, type TemporalOptions } from '../embedded/temporal.js';

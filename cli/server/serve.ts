@@ -3,7 +3,6 @@ import { parseDuration } from '../../src/values/duration.js';
 import { BraidError, messageOf } from '../../src/values/errors.js';
 import type { Log } from '../../src/engine/effect.js';
 import { Api } from '../api/api.js';
-import type { Report } from '../client/background.js';
 import { whatWaits } from '../api/waiting.js';
 import { tryLock } from '../embedded/lock.js';
 import { LOOPBACK } from '../embedded/ports.js';
@@ -18,6 +17,7 @@ import { openLog } from './log.js';
 import { openMonitor } from './monitor.js';
 import { braidOptions, DEFAULT_PORT, openApi, openBraid, openWorker } from './parts.js';
 import { profileOf } from './profile.js';
+import { report } from './report.js';
 import { noteSettings } from './unfinished.js';
 import { Usage } from './usage.js';
 
@@ -27,11 +27,6 @@ const HANDOVER_LIMIT_MS = 40_000;
 export interface ServeOptions extends GlobalOptions {
   /** Set by the command that starts a background server. With `api` it has no worker. */
   background?: 'all' | 'api';
-}
-
-function report(message: Report): void {
-  // The command may have gone.
-  if (process.connected) process.send?.(message, () => {});
 }
 
 /** The lock is never released: the system does that when the process has gone, and with it all that it ran. */

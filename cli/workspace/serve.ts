@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { optionsFromEnv, type TemporalOptions } from '../../src/options.js';
+import { optionsFromEnv } from '../../src/options.js';
+import { type TemporalOptions } from '../../src/temporal/link.js';
 import { BraidError, messageOf } from '../../src/values/errors.js';
 import type { Log } from '../../src/engine/effect.js';
 import type { AllowList } from '../../src/workspaces/local/command-line.js';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Approval } from '../../src/runs/shapes.js';
+import type { Approval } from '../../src/waits/shapes.js';
 import { linkTo, pathOf } from '../route.js';
 import { Confirm } from '../ui/confirm.js';
 import { cut } from '../ui/format.js';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Approval } from '../../src/runs/shapes.js';
+import type { Approval } from '../../src/waits/shapes.js';
 import { linkTo, useRoute } from '../route.js';
 import { Heading } from '../ui/heading.js';
 import { Paged } from '../ui/paged.js';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { BatchState } from '../../src/runs/shapes.js';
+import type { BatchState } from '../../src/batches/shapes.js';
 import { useAction } from '../api/action.js';
 import { useResource } from '../api/resource.js';
 import { pathOf } from '../route.js';

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
-import type { Approval, Progress, Run } from '../../src/runs/shapes.js';
+import type { Progress, Run } from '../../src/runs/shapes.js';
+import type { Approval } from '../../src/waits/shapes.js';
 import type { View } from '../../src/engine/views.js';
 import { useProgress } from '../api/progress.js';
 import type { Page } from '../api/request.js';

@@ -5,16 +5,16 @@ import type { JsonObject } from '../values/json.js';
 import { suggest } from '../values/nearest.js';
 import { parallelism } from '../nodes/subflow/contract.js';
 import type { ResultFilter } from './store/results.js';
-import type { BatchHead } from './store/store.js';
+import type { BatchHead, BatchStore } from './store/store.js';
 import type { Core } from '../runs/core.js';
 import { runNotFound } from '../runs/records.js';
-import type { BatchState } from '../runs/shapes.js';
+import type { BatchState } from './shapes.js';
 
 export const batchChangeSchema = z.strictObject({ max_concurrency: parallelism });
 
 /** Reads and steers batches, while they run and after. */
 export class Batches {
-  constructor(private readonly core: Core) {}
+  constructor(private readonly core: Core<{ batches: BatchStore }>) {}
 
   private async find(runId: string, task: string): Promise<BatchHead> {
     const { store } = this.core;

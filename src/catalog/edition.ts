@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
+import { fromChengos } from '../chengos/importer/import.js';
 import type { Target } from '../definition/check/outline.js';
 import { compileWithTargets, defaultIdentity } from '../definition/compile.js';
 import type { NodeContract } from '../definition/contract.js';
@@ -63,7 +64,8 @@ export function editionOf(draft: Draft, nodes: readonly NodeContract[]): Edition
   try {
     const file = path ?? undefined;
     const input = draft.isData ? { value: JSON.parse(source), file } : { text: source, file };
-    const { workflow, targets } = compileWithTargets(input, nodes, { id: draft.id, subfolder: subfolderOf(path) });
+    const options = { id: draft.id, subfolder: subfolderOf(path), translate: fromChengos };
+    const { workflow, targets } = compileWithTargets(input, nodes, options);
     const { id, name, description = null } = workflow;
     const version = hashOf(workflow);
     const digest = hashOf([source, path, version]);

@@ -45,22 +45,6 @@ function keyOf({ origin, id, path }: Pick<WorkflowRow, 'origin' | 'id' | 'path'>
   return `${origin}:${origin === 'folder' ? path : id}`;
 }
 
-export async function createWorkflowTables(db: Kysely<unknown>): Promise<void> {
-  let table = db.schema.createTable('workflows').addColumn('key', 'text', (column) => column.primaryKey());
-  for (const name of ['origin', 'id', 'name', 'description', 'digest']) {
-    table = table.addColumn(name, 'text', (column) => column.notNull());
-  }
-  await table
-    .addColumn('path', 'text')
-    .addColumn('version', 'text')
-    .addColumn('updated_at', 'double precision', (column) => column.notNull())
-    .addColumn('source', 'text', (column) => column.notNull())
-    .execute();
-  for (const column of ['id', 'name', 'path']) {
-    await db.schema.createIndex(`workflows_by_${column}`).on('workflows').column(column).execute();
-  }
-}
-
 export class WorkflowStore {
   constructor(private readonly db: Kysely<WorkflowTables>) {}
 

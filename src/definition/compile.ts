@@ -2,13 +2,11 @@ import { checkCycles } from './check/cycles.js';
 import { compileInputs } from './check/input-schemas.js';
 import { Outline, type Target } from './check/outline.js';
 import { observerAt } from './check/reads.js';
-import { Report } from './check/report.js';
+import { Report, type Document } from './check/report.js';
 import { compileTask } from './check/task.js';
 import { Toolbox } from './check/tools.js';
-import { isChengos } from '../chengos/importer/graph.js';
-import { translateChengos } from '../chengos/importer/translate.js';
 import type { NodeContract } from './contract.js';
-import { readDocument, TOO_DEEP, TOO_LARGE, type Document } from './document.js';
+import { readDocument, TOO_DEEP, TOO_LARGE } from './document.js';
 import { compileTemplate, type KeyPath } from '../expressions/compile.js';
 import { isObject, type Json } from '../values/json.js';
 import { WORKFLOW_KEYS } from './keys.js';
@@ -25,6 +23,8 @@ export interface CompileOptions {
   id?: string;
   /** Where the file is in the workflows folder. It keeps apart the ids of files that have only a default name. */
   subfolder?: string;
+  /** Gives the Braid definition of a file in another product's format, and `undefined` for any other file. */
+  translate?: (value: Json, report: Report) => Json | undefined;
 }
 
 function pathPastNesting(value: Json, depth: number): KeyPath | undefined {
@@ -46,13 +46,14 @@ function withoutLines(value: Json): Document {
 }
 
 /** The source as a Braid definition that is within the limits for a file. */
-function open(source: Source): Document {
+function open(source: Source, { translate }: CompileOptions): Document {
   const document = 'text' in source ? readDocument(source.text, source.file) : withoutLines(source.value);
   const report = new Report(document, source.file);
   const tooDeep = pathPastNesting(document.value, 1);
   if (tooDeep) report.fail('LIMIT_EXCEEDED', tooDeep.slice(0, 4), TOO_DEEP);
   if ('value' in source && !fitsInFile(source.value)) report.fail('LIMIT_EXCEEDED', [], TOO_LARGE);
-  return isChengos(document.value) ? withoutLines(translateChengos(document.value, report).definition) : document;
+  const translated = translate?.(document.value, report);
+  return translated === undefined ? document : withoutLines(translated);
 }
 
 /** A workflow's name, and the id that it has unless it is given one. */
@@ -68,7 +69,7 @@ export function compileWithTargets(
   options: CompileOptions = {},
 ): { workflow: Workflow; targets: Target[] } {
   const givenId = checkedId(options.id);
-  const document = open(source);
+  const document = open(source, options);
   const report: Report = new Report(document, source.file);
   if (!isObject(document.value)) report.fail('INVALID_VALUE', [], 'A workflow is a map that has the key "tasks".');
 

@@ -6,18 +6,8 @@ import { quoted, setKey } from '../expressions/values.js';
 import { parseJson } from '../values/json-text.js';
 import { isObject, type Json, type JsonObject } from '../values/json.js';
 import { inMib, LIMITS } from '../values/limits.js';
+import type { Document, Position } from './check/report.js';
 import { parseYaml, type ParsedYaml } from './yaml-tree.js';
-
-interface Position {
-  line?: number;
-  column?: number;
-}
-
-export interface Document {
-  value: Json;
-  /** Where the path is, or the nearest part around it that the file has. */
-  locate(path: KeyPath): Position;
-}
 
 type Refuse = (code: string, message: string, offset?: number) => never;
 

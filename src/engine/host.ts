@@ -33,6 +33,8 @@ export interface EffectCall {
   step: string;
   run: EffectRun;
   budgets?: Budget[];
+  /** For an effect that only one worker can serve. */
+  taskQueue?: string;
 }
 
 /** The rest of one task, for a workflow with a history of its own. */

@@ -63,7 +63,7 @@ function keyToSend({ run, repeat, key }: Site, { idempotencyKey }: Call): string
   return chosen;
 }
 
-function invokeEffect(site: Site, call: Call, { input, secrets }: Prepared): Promise<Outcome> {
+function invokeEffect(site: Site, call: Call, { input, secrets, taskQueue }: Prepared): Promise<Outcome> {
   const { run, step, state, trace } = site;
   const { id, conversationId, scheduleId, workspace } = run.request;
   const effect = {
@@ -74,6 +74,7 @@ function invokeEffect(site: Site, call: Call, { input, secrets }: Prepared): Pro
     step,
     run: { id, workflowId: run.workflow.id, task: site.taskId, conversationId, scheduleId, workspace },
     budgets: run.budgets,
+    taskQueue,
   };
   return attemptEffect(run.host, effect, site.stop, {
     retry: call.retry,
@@ -125,11 +126,12 @@ function contextOf(site: Site, call: Call): NodeContext {
     },
     tools: call.tools ?? [],
     callTool: (tool, args, step, memory) => invokeInner(site, tool, step, memory, () => toolInput(site, tool, args)),
-    callEffect: (uses, input, step) =>
+    callEffect: (uses, input, step, taskQueue) =>
       invokeInner(site, { uses, with: call.with, retry: call.retry }, step, {}, () => ({
         input,
         secrets: [],
         size: run.measure(input, 'The input'),
+        taskQueue,
       })),
   };
 }

@@ -32,7 +32,7 @@ export interface NodeContext {
   tools: readonly Tool[];
   /** Each of these is a durable step of its own, named by `step`. Its cost is added to the task's. */
   callTool(tool: Tool, args: JsonObject, step: string, memory: StepMemory): Promise<Outcome>;
-  callEffect(uses: string, input: JsonObject, step: string): Promise<Outcome>;
+  callEffect(uses: string, input: JsonObject, step: string, taskQueue?: string): Promise<Outcome>;
 }
 
 /** Runs inside the interpreter, and again on every replay: no I/O, clock or chance. Fails by throwing a `BraidError`. */

@@ -23,6 +23,7 @@ export interface Prepared {
   input: JsonObject;
   secrets: SecretSlot[];
   size: number;
+  taskQueue?: string;
 }
 
 function runTooLarge(): BraidError {

@@ -97,8 +97,7 @@ export interface Wait {
   details?: Json;
 }
 
-/** Short calls on the store. Each may be repeated after a crash, so each is idempotent. */
-export interface Services {
+export interface RunServices {
   /** The id of the run that this one continues, while that is still open. */
   openPredecessor(request: RunRequest): Promise<string | null>;
   /** Returns the record of the run that this one continues. */
@@ -109,6 +108,9 @@ export interface Services {
   /** For a child that ended with no record in its result. `null` if it never started. */
   recoverRecord(id: string): Promise<RunRecord | null>;
   pin(target: string, from: { path?: string }): Promise<{ program: Program } | { error: ErrorInfo }>;
+}
+
+export interface BatchServices {
   openBatch(spec: BatchSpec, items: Json[]): Promise<void>;
   /** Saves the lane's last result and gives it its next order. */
   advanceLane(turn: LaneTurn): Promise<LaneOrder>;
@@ -120,6 +122,10 @@ export interface Services {
   closeBatch(batch: string, unstarted: JsonObject): Promise<BatchSummary>;
   /** By task, for the run's newest batches. */
   batchCounts(runId: string): Promise<Record<string, BatchCounts>>;
+}
+
+/** Short calls on the store. Each may be repeated after a crash, so each is idempotent. */
+export interface Services extends RunServices, BatchServices {
   /** Opens the wait if it is new, and returns its answer, if any. The first answer to reach the store wins. */
   pollWait(wait: Wait, change: { offered?: Json; givingUp: boolean }): Promise<JsonObject | null>;
 }

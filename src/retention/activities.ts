@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
 import type { Core } from '../runs/core.js';
-import { DEFAULT_RETENTION_MS } from '../options.js';
-import { sweep } from './sweep.js';
+import { DEFAULT_RETENTION_MS } from './period.js';
+import { sweep, type RetentionCore } from './sweep.js';
 import type { RetentionActivities } from './workflow.js';
 import { withHeartbeat } from '../temporal/heartbeat.js';
 
@@ -12,7 +12,7 @@ function timesOf({ options: { retentionMs = DEFAULT_RETENTION_MS } }: Core): { k
   return { keepMs: retentionMs, everyMs };
 }
 
-export function retentionActivities(core: Core): RetentionActivities {
+export function retentionActivities(core: RetentionCore): RetentionActivities {
   const { keepMs, everyMs } = timesOf(core);
   return {
     async sweepExpired() {

@@ -1,6 +1,8 @@
 import type { Core } from '../runs/core.js';
 import { treeOf } from '../engine/ids.js';
-import type { Horizon, Root } from './store.js';
+import type { Horizon, RetentionStore, Root } from './store.js';
+
+export type RetentionCore = Core<{ retention: RetentionStore }>;
 
 /** However short the retention, a caller that repeats a request within a day must not start a second run. */
 const KEYS_KEPT_MS = 86_400_000;
@@ -9,14 +11,14 @@ const KEYS_KEPT_MS = 86_400_000;
  * A run's row can say that it has ended before its workflow has, and an execution's workflow outlasts its runs.
  * Either would read its tree again after a crash.
  */
-async function openTreesOf({ temporal }: Core, cutoff: number): Promise<Set<string>> {
+async function openTreesOf({ temporal }: RetentionCore, cutoff: number): Promise<Set<string>> {
   const trees = new Set<string>();
   const query = `ExecutionStatus = 'Running' AND StartTime < '${new Date(cutoff).toISOString()}'`;
   for await (const { workflowId } of temporal.client.workflow.list({ query })) trees.add(treeOf(workflowId));
   return trees;
 }
 
-async function expirePage({ store, records }: Core, roots: Root[], horizon: Horizon): Promise<number> {
+async function expirePage({ store, records }: RetentionCore, roots: Root[], horizon: Horizon): Promise<number> {
   const trees = roots.map(({ id }) => id).filter((tree) => !horizon.openTrees.has(tree));
   // These look open only because Temporal terminated them. Reading one sets that right.
   for (const id of await store.retention.runningIn(trees)) await records.head(id);
@@ -24,7 +26,7 @@ async function expirePage({ store, records }: Core, roots: Root[], horizon: Hori
 }
 
 /** Deletes what ended before `cutoff` and is needed by no run. Safe to cut short, to repeat, and to run twice at once. */
-export async function sweep(core: Core, cutoff: number, signal?: AbortSignal): Promise<void> {
+export async function sweep(core: RetentionCore, cutoff: number, signal?: AbortSignal): Promise<void> {
   const { retention } = core.store;
   const horizon = { cutoff, openTrees: await openTreesOf(core, cutoff) };
   let trees = 0;

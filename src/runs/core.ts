@@ -1,16 +1,32 @@
 import type { Catalog } from '../catalog/catalog.js';
 import type { Log } from '../engine/effect.js';
-import type { Store } from '../stores.js';
-import type { BraidOptions } from '../options.js';
-import type { Records } from './records.js';
+import type { InlineNodes } from '../engine/run-state.js';
+import type { JournalStore } from '../hosts/express/store.js';
+import type { Observer } from '../metrics/observer.js';
+import type { Database } from '../store/database.js';
+import type { IdempotencyStore } from '../store/idempotency.js';
+import type { LargeValueStore } from '../store/large-values.js';
 import type { TemporalLink } from '../temporal/link.js';
+import type { RunList } from './list.js';
+import type { Records } from './records.js';
+import type { RunStore } from './store.js';
 
-/** What every operation, and a worker, is built on. */
-export interface Core {
-  options: BraidOptions;
+export interface CoreStores {
+  database: Database;
+  idempotency: IdempotencyStore;
+  largeValues: LargeValueStore;
+  runs: RunStore;
+  runList: RunList;
+  journal: JournalStore;
+}
+
+/** What every feature's service and activities are built on. `Stores` names the feature's own queries. */
+export interface Core<Stores = object> {
+  options: { publicUrl?: string; retentionMs?: number; observer?: Observer };
   log: Log;
-  store: Store;
+  store: CoreStores & Stores;
   temporal: TemporalLink;
   catalog: Catalog;
   records: Records;
+  inlineNodes: InlineNodes;
 }

@@ -11,7 +11,6 @@ import type { RunRecord } from '../engine/run.js';
 import { callbackTasksOf, scopeOf } from '../engine/scope.js';
 import { Secrets } from '../secrets/secrets.js';
 import { taskRecordOf, viewOf, type LiveCounts, type View } from '../engine/views.js';
-import { inlineNodes } from '../inline-nodes.js';
 import { inspect } from '../nodes/inspect.js';
 import type { RunHead } from './store.js';
 import type { Core } from './core.js';
@@ -22,7 +21,7 @@ const WATCH_EVERY_MS = 250;
 
 /** Reads runs' records from outside. */
 export class Inspector {
-  constructor(private readonly core: Core) {}
+  constructor(private readonly core: Core<{ batches: { countsOfRun(runId: string): Promise<LiveCounts> } }>) {}
 
   private async workflowOf(head: RunHead): Promise<Workflow> {
     return rootOf(await this.core.store.runs.program(head)).workflow;
@@ -68,7 +67,7 @@ export class Inspector {
       request,
       record,
       inputs: bindInput(workflow, request.input),
-      callbackTasks: () => callbackTasksOf(workflow, inlineNodes),
+      callbackTasks: () => callbackTasksOf(workflow, this.core.inlineNodes),
     };
     const loop = own(record.tasks, task.id)?.trace?.loop as JsonObject | undefined;
     try {

@@ -4,8 +4,9 @@ import { rootOf } from '../definition/pins.js';
 import { carryOver } from '../engine/retry/predecessor.js';
 import { emptyRecord, TERMINATED, type RunRecord, type RunStart } from '../engine/run.js';
 import { replayExpress } from '../hosts/express/run.js';
-import type { RunHead } from './store.js';
-import type { Store } from '../stores.js';
+import type { RunHead, RunStore } from './store.js';
+import type { InlineNodes } from '../engine/run-state.js';
+import type { JournalStore } from '../hosts/express/store.js';
 import { detailsOf, recordQuery } from '../temporal/protocol.js';
 import { grpcCodeOf, type TemporalLink } from '../temporal/link.js';
 
@@ -16,6 +17,12 @@ const SWEEP_EVERY_MS = 1000;
 const FAILED_PRECONDITION = 9;
 
 type Detail = 'whole' | 'without values';
+
+interface RecordStores {
+  runs: RunStore;
+  journal: JournalStore;
+  retention: { hasExpired(runId: string): Promise<boolean> };
+}
 
 export function runNotFound(id: string): BraidError {
   return new BraidError('RUN_NOT_FOUND', `There is no run "${id}".`, { kind: 'not_found' });
@@ -37,8 +44,9 @@ export class Records {
   private sweptAt = 0;
 
   constructor(
-    private readonly store: Store,
+    private readonly store: RecordStores,
     private readonly temporal: TemporalLink,
+    private readonly nodes: InlineNodes,
   ) {}
 
   async head(id: string): Promise<RunHead> {
@@ -102,6 +110,7 @@ export class Records {
     const program = await this.store.runs.program(head);
     if (rootOf(program).workflow.express) {
       return replayExpress(
+        this.nodes,
         { request: await this.store.runs.request(id), program },
         startedAt,
         await this.store.journal.read(id),

@@ -1,7 +1,7 @@
-// What Braid's operations return. The API documents itself from these.
+// What the operations on runs return. The API documents itself from these.
 import { z } from 'zod';
 import { RUN_STATUSES } from '../engine/run.js';
-import { batchCountsSchema, errorSchema, taskRecordSchema } from '../engine/views.js';
+import { errorSchema, taskRecordSchema } from '../engine/views.js';
 
 export const runSchema = z.object({
   id: z.string().describe("Also the run's Temporal workflow id."),
@@ -31,26 +31,8 @@ export const taskSchema = taskRecordSchema.extend({
 });
 export type TaskDetail = z.output<typeof taskSchema>;
 
-export const batchSchema = batchCountsSchema.extend({ max_concurrency: z.int() });
-export type BatchState = z.output<typeof batchSchema>;
-
 export const progressSchema = z.object({ status: z.enum(RUN_STATUSES), tasks: z.array(taskRecordSchema) });
 export type Progress = z.output<typeof progressSchema>;
-
-export const approvalSchema = z.object({
-  id: z.string(),
-  run_id: z.string(),
-  workflow: z.string(),
-  task: z.string(),
-  message: z.string(),
-  details: z.unknown(),
-  status: z.enum(['open', 'approved', 'rejected', 'expired']),
-  reason: z.string().nullable(),
-  by: z.string().nullable(),
-  requested_at: z.string(),
-  closed_at: z.string().nullable(),
-});
-export type Approval = z.output<typeof approvalSchema>;
 
 export function isoTime(ms: number): string;
 export function isoTime(ms: number | null): string | null;

@@ -1,7 +1,6 @@
 // Times are epoch milliseconds, flags are 0 or 1, and values are JSON text, so that both databases store them alike.
 // Each row that has a `tree` belongs to that run tree, and is deleted with it.
 import type { RunStatus } from '../engine/run.js';
-import type { WorkflowTables } from '../catalog/store.js';
 
 export interface RunRow {
   id: string;
@@ -79,7 +78,7 @@ export interface WaitRow {
   details: string;
 }
 
-export interface Tables extends WorkflowTables {
+export interface Tables {
   braid_format: { version: number };
   runs: RunRow;
   programs: { tree: string; root: string; body: string };

@@ -15,7 +15,6 @@ import type { Json } from '../values/json.js';
 import type { RunStart } from '../engine/run.js';
 import { launchOf, wakeSignal } from './protocol.js';
 import { withinDeadline } from './deadline.js';
-import type { TemporalOptions } from '../options.js';
 
 /** A server that is connected but busy gets longer than one that is gone. */
 const DEADLINE_MS = { connected: 10_000, disconnected: 3000 };
@@ -23,6 +22,24 @@ const DEADLINE_MS = { connected: 10_000, disconnected: 3000 };
 const OUT_OF_REACH = new Set([1, 2, 4, 8, 13, 14]);
 const CLOSE_EVENT = 2;
 const LONG_POLL_MS = 30_000;
+
+export interface TemporalOptions {
+  address: string;
+  /** Default: `default`. */
+  namespace?: string;
+  /** Default: `braid`. */
+  taskQueue?: string;
+  apiKey?: string;
+  tls?:
+    | boolean
+    | {
+        serverNameOverride?: string;
+        serverRootCACertificate?: Uint8Array;
+        clientCertPair?: { crt: Uint8Array; key: Uint8Array };
+      };
+  /** Where people open Temporal UI, for each run's `temporal_url`. */
+  uiUrl?: string;
+}
 
 export function grpcCodeOf(error: unknown): number | undefined {
   if (isGrpcServiceError(error)) return error.code;

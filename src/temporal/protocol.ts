@@ -26,11 +26,6 @@ export interface ExpressActivities {
   [EXPRESS_LANE]: (job: LaneJob, program: Program, round: ExpressRound) => Promise<void>;
 }
 
-/** The effects named `workspace/local/…` go to the worker that serves the run's workspace. */
-export function workspaceQueue(workspace: string): string {
-  return `braid-workspace-${workspace}`;
-}
-
 /** A run's Temporal workflow type is its workflow's name, so that Temporal UI lists it by that. */
 function workflowTypeOf(name: string): string {
   const isTaken = /^(braid[A-Z]|__|default$)/.test(name) || name in Object.prototype;

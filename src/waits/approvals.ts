@@ -2,9 +2,10 @@ import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
 import type { Json } from '../values/json.js';
 import { approvalAnswerSchema, type ApprovalAnswer } from './approver.js';
-import type { ApprovalRow } from './store.js';
+import type { ApprovalRow, WaitStore } from './store.js';
 import type { Core } from '../runs/core.js';
-import { isoTime, type Approval } from '../runs/shapes.js';
+import { isoTime } from '../runs/shapes.js';
+import { type Approval } from './shapes.js';
 
 export function approvalOf(row: ApprovalRow): Approval {
   const answer = JSON.parse(row.answer ?? 'null') as ApprovalAnswer | null;
@@ -34,7 +35,7 @@ function alreadyClosed({ status, by }: Approval): BraidError {
 
 /** What runs have asked of people. */
 export class Approvals {
-  constructor(private readonly core: Core) {}
+  constructor(private readonly core: Core<{ waits: WaitStore }>) {}
 
   /** The open ones, oldest first. The `runId` of a run with no parent covers its descendants. */
   async list({ runId, limit = 50, offset = 0 }: { runId?: string; limit?: number; offset?: number } = {}): Promise<{

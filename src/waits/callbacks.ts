@@ -7,8 +7,9 @@ import { callbackToken } from '../engine/ids.js';
 import { approver, type ApprovalAnswer } from './approver.js';
 import { approvalOf, type Approvals } from './approvals.js';
 import type { Core } from '../runs/core.js';
+import type { WaitStore } from './store.js';
 import type { Events } from './events.js';
-import type { Approval } from '../runs/shapes.js';
+import type { Approval } from './shapes.js';
 
 /** An earlier task hands the URL out, so a quick answer can arrive just before the approval opens. */
 const OPENING_POLLS = 30;
@@ -24,7 +25,7 @@ export interface CallbackAddress {
 /** Answers to `run.callback_urls`. A URL reaches its own task, in the newest retry of its run, and nothing else. */
 export class Callbacks {
   constructor(
-    private readonly core: Core,
+    private readonly core: Core<{ waits: WaitStore }>,
     private readonly approvals: Approvals,
     private readonly events: Events,
   ) {}

@@ -4,14 +4,14 @@ import { BraidError } from '../values/errors.js';
 import type { Json } from '../values/json.js';
 import { checkedSize } from '../values/limits.js';
 import { eventName } from './wait-for-event.js';
-import type { Channel } from './store.js';
+import type { Channel, WaitStore } from './store.js';
 import type { Core } from '../runs/core.js';
 
 const named = { input: z.object({ event: eventName }) };
 
 /** Events for `utils/wait_for_event`. */
 export class Events {
-  constructor(private readonly core: Core) {}
+  constructor(private readonly core: Core<{ waits: WaitStore }>) {}
 
   /** The event is kept until a task takes it. It goes to the newest retry of the run, and needs no worker to be up. */
   async send(

@@ -27,7 +27,12 @@ export interface Action<Input extends z.ZodObject = z.ZodObject, Output extends 
   output: Output;
 }
 
-/** The prefix sends it to the workspace's worker. It is in no catalog, so no file can name it. */
+/** The task queue of the worker that serves a workspace. */
+export function workspaceQueue(workspace: string): string {
+  return `braid-workspace-${workspace}`;
+}
+
+/** The effect is in no catalog, so no file can name it. */
 export function effectTypeOf({ name }: Action): string {
   return `workspace/local/${name}`;
 }

@@ -16,6 +16,7 @@ import {
   planTypeOf,
   readFile,
   runCommand,
+  workspaceQueue,
   writeFile,
 } from './contract.js';
 import type { Action, Request } from './contract.js';
@@ -27,6 +28,10 @@ const HISTORY_EVENTS = 24;
 
 type ApprovalRules = z.output<z.ZodObject<typeof approvalPorts>>;
 
+function callWorkspace(context: NodeContext, type: string, input: JsonObject, step: string): Promise<Outcome> {
+  return context.callEffect(type, input, step, workspaceQueue(context.run.request.workspace as string));
+}
+
 /** For a call that takes no time, so that a wait for it can only mean that nobody serves the workspace. */
 async function reach(context: NodeContext, type: string, args: JsonObject, step: string): Promise<Outcome> {
   const { host, request } = context.run;
@@ -37,7 +42,7 @@ async function reach(context: NodeContext, type: string, args: JsonObject, step:
   void host.sleep(OFFLINE_AFTER_MS, answered, 'is the workspace online?').then((elapsed) => {
     if (elapsed && !answered.reason) context.showWaiting(`The workspace ${request.workspace} is offline.`);
   });
-  const outcome = await context.callEffect(type, { args }, step);
+  const outcome = await callWorkspace(context, type, { args }, step);
   answered.trigger(CANCELLED);
   context.showWaiting();
   return outcome;
@@ -92,7 +97,12 @@ function actingNode(action: Action): InlineNode {
         const back = refusal ?? (await reach(context, effectTypeOf(describe), {}, 'reach'));
         if (back.error) return back;
       }
-      return context.callEffect(effectTypeOf(action), { args, approval: request && waitIdOf(context) }, action.name);
+      return callWorkspace(
+        context,
+        effectTypeOf(action),
+        { args, approval: request && waitIdOf(context) },
+        action.name,
+      );
     },
   });
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { importChengos } from '../../src/chengos/importer/import.js';
+import { fromChengos, importChengos } from '../../src/chengos/importer/import.js';
 import { NODE_TYPES } from '../../src/chengos/importer/node-types.js';
 import { compileWorkflow } from '../../src/definition/compile.js';
 import { effectNodes, nodeContracts } from '../../src/effect-nodes.js';
@@ -10,7 +10,7 @@ import { errorOf } from './contracts.js';
 const nodes = nodeContracts(effectNodes({}));
 const sample = (name: string) =>
   readFileSync(new URL(`../fixtures/chengos/support-${name}.json`, import.meta.url), 'utf8');
-const compile = (text: string) => compileWorkflow({ text }, nodes);
+const compile = (text: string) => compileWorkflow({ text }, nodes, { translate: fromChengos });
 
 test.each(['acknowledge', 'follow-up', 'router', 'ticket-legacy'])(
   'the YAML for %s is the same workflow as its file',
@@ -38,11 +38,11 @@ test.each(Object.entries(NODE_TYPES))('every port of %s can be wired', (type, { 
     ...Object.keys(outputs).map((port) => `node.${port} > sink.data`),
   ];
   const file = chengosFile({ source: ['tools/code_js'], node: [type], sink: ['utils/preview'] }, edges);
-  expect(compileWorkflow({ value: file }, nodes).tasks.map(({ needs }) => needs.map(({ task }) => task))).toEqual([
-    [],
-    ['source'],
-    ['node'],
-  ]);
+  expect(
+    compileWorkflow({ value: file }, nodes, { translate: fromChengos }).tasks.map(({ needs }) =>
+      needs.map(({ task }) => task),
+    ),
+  ).toEqual([[], ['source'], ['node']]);
 });
 
 test('all that Braid lacks for a file is listed, with lines', () => {
@@ -76,7 +76,7 @@ test('an edge to a port that the node lacks orders the two, with a warning', () 
 
 test('labels that repeat or have no Latin letters still give distinct ids', () => {
   const file = chengosFile({ 'Café 1': ['utils/preview'], 'cafe-1': ['utils/preview'], 预览: ['utils/preview'] });
-  expect(compileWorkflow({ value: file }, nodes).tasks.map(({ id }) => id)).toEqual([
+  expect(compileWorkflow({ value: file }, nodes, { translate: fromChengos }).tasks.map(({ id }) => id)).toEqual([
     'cafe_1',
     'cafe_1_2',
     'utils_preview',

@@ -4,7 +4,7 @@ import { describe, test } from 'vitest';
 import { crewId } from '../../src/engine/ids.js';
 import { Stop } from '../../src/engine/stop.js';
 import { runLane } from '../../src/batches/lane.js';
-import { servicesOver } from '../../workers/services.js';
+import { batchActivities } from '../../src/batches/activities.js';
 import { batchOf } from '../store/rows.js';
 import { useBraid } from '../support/braid.js';
 import { batch, delay, gate, post, range, x } from '../support/flows.js';
@@ -124,7 +124,7 @@ test('a cancellation reaches the children that are still starting', async ({ exp
 });
 
 test('a lane that must move first uses the start that it has waited for', async ({ expect }) => {
-  const services = servicesOver(t.braid.core);
+  const services = batchActivities(t.braid.core);
   await services.openBatch(batchOf('paced.each', { concurrency: 1, ratePerSecond: 2 }), range(100));
   const [lane] = (await services.musterLanes('paced.each', 0, false)).members;
   let doneBeforeWait;

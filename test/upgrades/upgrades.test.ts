@@ -69,7 +69,9 @@ describe.each(VERSIONS)('what version %s left', (version) => {
       if (entries.length === 0) continue;
       const start = { request: await runs.request(id), program: await runs.program(await runs.head(id)) };
       const saved = await runs.record(id);
-      const replayed = JSON.parse(JSON.stringify(await replayExpress(start, saved.startedAt, entries)));
+      const replayed = JSON.parse(
+        JSON.stringify(await replayExpress(t.braid.core.inlineNodes, start, saved.startedAt, entries)),
+      );
       expect(replayed, id).toEqual(saved);
       journalled.push(id);
     }

@@ -2,8 +2,14 @@ import { stringify } from 'yaml';
 import { Report } from '../../definition/check/report.js';
 import { readDocument } from '../../definition/document.js';
 import { checkedId } from '../../definition/workflow-id.js';
+import type { Json } from '../../values/json.js';
 import { isChengos } from './graph.js';
 import { translateChengos } from './translate.js';
+
+/** For the `translate` option of `compileWorkflow`. */
+export function fromChengos(value: Json, report: Report): Json | undefined {
+  return isChengos(value) ? translateChengos(value, report).definition : undefined;
+}
 
 /** A ChengOS file as Braid YAML. Its warnings are comments at the top. */
 export function importChengos(text: string, { id, file }: { id?: string; file?: string } = {}): string {

@@ -1,10 +1,20 @@
 import type { z } from 'zod';
-import type { Document } from '../document.js';
 import { problemsError, type Problem } from '../../values/errors.js';
 import type { KeyPath } from '../../expressions/compile.js';
 import { describeValue } from '../../expressions/values.js';
 import { isObject, own, type Json, type JsonObject } from '../../values/json.js';
 import { suggest } from '../../values/nearest.js';
+
+export interface Position {
+  line?: number;
+  column?: number;
+}
+
+export interface Document {
+  value: Json;
+  /** Where the path is, or the nearest part around it that the file has. */
+  locate(path: KeyPath): Position;
+}
 
 const MOST_PROBLEMS = 100;
 

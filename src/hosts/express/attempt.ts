@@ -1,25 +1,31 @@
 import { messageOf } from '../../values/errors.js';
 import type { Log } from '../../engine/effect.js';
-import type { EffectCall, Outcome } from '../../engine/host.js';
+import type { EffectCall, LaneJob, Outcome } from '../../engine/host.js';
 import type { RunRecord, RunStart } from '../../engine/run.js';
 import type { Services } from '../../engine/services.js';
 import { CANCELLED, Stop } from '../../engine/stop.js';
 import type { Observer } from '../../metrics/observer.js';
-import type { Lease } from './store.js';
-import type { Store } from '../../stores.js';
+import type { JournalStore, Lease } from './store.js';
+import type { InlineNodes } from '../../engine/run-state.js';
+import type { Program } from '../../definition/workflow.js';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LONGEST_BACKOFF_MS = 3000;
 
 /** What a worker gives to express runs. */
 export interface ExpressSetup {
-  store: Store;
+  nodes: InlineNodes;
+  journal: JournalStore;
   services: Services;
   log: Log;
   observer?: Observer;
   effect(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome>;
   /** `services.openRun`, for a run with no Temporal workflow of its own. */
   openInline(start: RunStart): Promise<RunRecord | null>;
+  /** Lists a run, with its record if it has ended. */
+  save(run: RunStart & { startedAt: number; inline: boolean; record?: RunRecord }): Promise<unknown>;
+  /** When `mustMove` says yes between two items, the attempt is abandoned and the next one goes on with the lane. */
+  runLane(attempt: Attempt, job: LaneJob, program: Program, stop: Stop, mustMove?: () => boolean): Promise<void>;
   launch: (start: RunStart) => Promise<void>;
 }
 

@@ -2,13 +2,12 @@ import { rootOf } from '../../definition/pins.js';
 import type { Host } from '../../engine/host.js';
 import { interpret, newRecord } from '../../engine/interpreter.js';
 import type { RunRecord, RunStart } from '../../engine/run.js';
+import type { InlineNodes } from '../../engine/run-state.js';
 import { relayServices, type Services } from '../../engine/services.js';
 import { CANCELLED, Stop } from '../../engine/stop.js';
-import { inlineNodes } from '../../inline-nodes.js';
 import type { JournalEntry } from './store.js';
 import { callAt, neverWoken, unlessStopped, type Attempt } from './attempt.js';
 import { Journal } from './journal.js';
-import { runExpressLane } from '../../batches/express-lane.js';
 
 /** Most express runs are over by then, and are saved in one write instead of two. */
 const LISTED_AFTER_MS = 300;
@@ -65,37 +64,36 @@ function hostOver(
       return journal.request((resumed) => runExpress(attempt(), child, { startedAt, resumed, inline: true }, stop));
     },
     detach: (child) => durably((setup) => setup.launch(child)),
-    expressLane: (job, program, stop) =>
-      journal.request(() => runExpressLane(attempt(), job, program, stop, { runItem: runExpress })),
+    expressLane: (job, program, stop) => journal.request(() => attempt().setup.runLane(attempt(), job, program, stop)),
     woken: (_name, stop) => neverWoken(stop),
   };
 }
 
 /** Interprets a run in this process, from wherever its journal ends. */
 export async function runExpress(attempt: Attempt, start: RunStart, placing: Placing, outer: Stop): Promise<RunRecord> {
-  const { store } = attempt.setup;
+  const { setup } = attempt;
   const { startedAt, resumed, inline } = placing;
   const runId = start.request.id;
-  const entries = resumed ? await attempt.patiently(() => store.journal.read(runId)) : [];
+  const entries = resumed ? await attempt.patiently(() => setup.journal.read(runId)) : [];
   const stop = new Stop();
   const write = async (position: number, entry: JournalEntry): Promise<void> => {
     const append = { lease: attempt.lease, runId, position, entry };
-    if (!(await attempt.patiently(() => store.journal.append(append)))) await attempt.abandon();
+    if (!(await attempt.patiently(() => setup.journal.append(append)))) await attempt.abandon();
   };
   const journal = new Journal(entries, startedAt, write, () => stop.trigger(CANCELLED));
 
   const opening = { ...start, startedAt, inline };
-  const list = (): void => void (start.request.continues || store.runs.open(opening).catch(() => undefined));
+  const list = (): void => void (start.request.continues || setup.save(opening).catch(() => undefined));
   // An abandoned run is listed too: if its parent was terminated, a retry must find its journal.
   const endings = [callAt(Date.now() + LISTED_AFTER_MS, list), attempt.abandoned.onStop(list)];
   const closeRun: Services['closeRun'] = async (_id, ended) => {
-    await attempt.patiently(() => store.runs.open({ ...opening, record: ended }));
+    await attempt.patiently(() => setup.save({ ...opening, record: ended }));
   };
 
   const record = newRecord(start, startedAt);
   const done = interpret(
     hostOver(journal, () => attempt, start, inline, closeRun),
-    inlineNodes,
+    setup.nodes,
     start,
     record,
     stop,
@@ -110,12 +108,17 @@ export async function runExpress(attempt: Attempt, start: RunStart, placing: Pla
   endings.push(outer.onStop(() => void journal.cancel()));
   await done;
   for (const end of endings) end();
-  attempt.setup.observer?.runEnded(rootOf(start.program).workflow.name, record.status, record.durationMs ?? 0);
+  setup.observer?.runEnded(rootOf(start.program).workflow.name, record.status, record.durationMs ?? 0);
   return record;
 }
 
 /** An express run's record as far as its journal goes. It makes no call and needs no worker. */
-export async function replayExpress(start: RunStart, startedAt: number, entries: JournalEntry[]): Promise<RunRecord> {
+export async function replayExpress(
+  nodes: InlineNodes,
+  start: RunStart,
+  startedAt: number,
+  entries: JournalEntry[],
+): Promise<RunRecord> {
   const stop = new Stop();
   const journal = new Journal(
     entries,
@@ -129,7 +132,7 @@ export async function replayExpress(start: RunStart, startedAt: number, entries:
   const record = newRecord(start, startedAt);
   void interpret(
     hostOver(journal, noAttempt, start, true, async () => undefined),
-    inlineNodes,
+    nodes,
     start,
     record,
     stop,

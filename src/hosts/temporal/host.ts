@@ -38,7 +38,6 @@ import {
   launchOf,
   plainSummary,
   wakeSignal,
-  workspaceQueue,
   type ExpressActivities,
 } from '../../temporal/protocol.js';
 
@@ -113,13 +112,11 @@ export class TemporalHost implements Host, History {
     );
   }
 
-  async effect(call: EffectCall, stop: Stop): Promise<Outcome> {
-    const { workspace } = call.run;
+  async effect({ taskQueue, ...call }: EffectCall, stop: Stop): Promise<Outcome> {
     const options = {
       ...ACTIVITY,
       summary: plainSummary(call.attempt === 1 ? call.step : `${call.step} (attempt ${call.attempt})`),
-      ...(workspace !== undefined &&
-        call.uses.startsWith('workspace/local/') && { taskQueue: workspaceQueue(workspace) }),
+      taskQueue,
     };
     try {
       return await this.commands.send('activity', stop, () => scheduleActivity<Outcome>(call.uses, [call], options));

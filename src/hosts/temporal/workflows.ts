@@ -1,36 +1,33 @@
-// Braid's Temporal workflows.
+// The Temporal workflows of a run, and of a task that was handed over. They run in the sandbox.
 import { CancelledFailure, continueAsNew, setCurrentDetails, setHandler, workflowInfo } from '@temporalio/workflow';
 import { fitsLimit } from '../../values/limits.js';
 import { rootOf } from '../../definition/pins.js';
 import type { Program } from '../../definition/workflow.js';
 import { continueTask } from '../../engine/handover.js';
-import type { CrewJob, TaskJob, TaskJobResult } from '../../engine/host.js';
+import type { TaskJob, TaskJobResult } from '../../engine/host.js';
 import { interpret, newRecord } from '../../engine/interpreter.js';
+import type { InlineNodes } from '../../engine/run-state.js';
 import { withoutValues, type RunRecord, type RunRequest, type RunStart } from '../../engine/run.js';
-import { runCrew } from '../../batches/crew.js';
-import { inlineNodes } from '../../inline-nodes.js';
 import { TemporalHost } from './host.js';
 import { progressOf } from './progress.js';
 import { EXPRESS_RUN, failureOf, recordQuery } from '../../temporal/protocol.js';
 
-const CREW_HISTORY_EVENTS = 2000;
 const WHOLE_RESULT_BYTES = 100_000;
 
-async function interpretHere(host: TemporalHost, start: RunStart): Promise<RunRecord> {
+async function interpretHere(host: TemporalHost, nodes: InlineNodes, start: RunStart): Promise<RunRecord> {
   const record = newRecord(start, host.now());
   setHandler(recordQuery, (detail) => (detail === 'whole' ? record : withoutValues(record)));
   host.changed = () => setCurrentDetails(progressOf(record));
-  await interpret(host, inlineNodes, start, record, host.stop);
+  await interpret(host, nodes, start, record, host.stop);
   host.changed();
   return record;
 }
 
-/** Serves every workflow type that has no export of its own: a run's type is its workflow's name. */
-export default async function run(request: RunRequest, program: Program): Promise<RunRecord> {
+export async function runWorkflow(nodes: InlineNodes, request: RunRequest, program: Program): Promise<RunRecord> {
   const host = new TemporalHost();
   const whole = rootOf(program).workflow.express
     ? await host.runExpress(EXPRESS_RUN, request, program, host.stop, 'all tasks')
-    : await interpretHere(host, { request, program });
+    : await interpretHere(host, nodes, { request, program });
   // With no parent to read them, large values would only slow every inspection. The store has them.
   const record = workflowInfo().parent || fitsLimit(whole, WHOLE_RESULT_BYTES) ? whole : withoutValues(whole);
   if (!record.error) return record;
@@ -40,17 +37,11 @@ export default async function run(request: RunRequest, program: Program): Promis
     : failureOf(record.error, record);
 }
 
-export async function braidTask(job: TaskJob, program: Program): Promise<TaskJobResult> {
+export async function taskWorkflow(nodes: InlineNodes, job: TaskJob, program: Program): Promise<TaskJobResult> {
   const host = new TemporalHost();
-  const result = await continueTask(host, inlineNodes, job, program, host.stop);
+  const result = await continueTask(host, nodes, job, program, host.stop);
   if (result) return result;
   return host.stop.reason
     ? { state: job.state, outcome: { error: host.stop.reason.error } }
     : continueAsNew(job, program);
-}
-
-export async function braidCrew(job: CrewJob, program: Program): Promise<void> {
-  const host = new TemporalHost();
-  const mustMove = (): boolean => host.events > CREW_HISTORY_EVENTS;
-  if (!(await runCrew(host, job, program, host.stop, { mustMove }))) await continueAsNew(job, program);
 }

@@ -1,6 +1,5 @@
+// Released with 0.1.0, so never edited.
 import { sql, type Kysely } from 'kysely';
-import { createScheduleTables } from '../../schedules/store/tables.js';
-import { createWorkflowTables } from '../../catalog/store.js';
 
 // Large columns come last, since SQLite reads a row from its start.
 const statements = (binary: string): string => `
@@ -71,10 +70,43 @@ const statements = (binary: string): string => `
     key text primary key, body text not null, token text not null, claimed_at double precision not null, result text
   );
   create index idempotency_by_age on idempotency (claimed_at);
-  create table expired_trees (tree text primary key)`;
+  create table expired_trees (tree text primary key);
+
+  create table workflows (
+    key text primary key, origin text not null, id text not null, name text not null, description text not null,
+    digest text not null, path text, version text, updated_at double precision not null, source text not null
+  );
+  create index workflows_by_id on workflows (id);
+  create index workflows_by_name on workflows (name);
+  create index workflows_by_path on workflows (path);
+
+  create table schedules (
+    id integer, revision integer, synced_revision integer, retry_count integer,
+    uid text, state text, workflow_id text, temporal_id text, zone_rules text, error text, settings text,
+    served_until double precision, created_at double precision, updated_at double precision,
+    last_run_at double precision, completed_at double precision,
+    constraint schedules_id primary key (id), constraint schedules_uid unique (uid)
+  );
+  create index schedules_by_state_id on schedules (state, id);
+  create index schedules_by_workflow_id_id on schedules (workflow_id, id);
+  create table schedule_executions (
+    id double precision, scheduled_at double precision, scheduled_until double precision,
+    cancel_requested_at double precision, checked_at double precision, started_at double precision,
+    completed_at double precision, schedule_id integer, retry_count integer,
+    lane text, state text, cause text, reason text, first_run_id text, run_id text, error text, result text,
+    constraint schedule_executions_id primary key (id)
+  );
+  create index schedule_executions_by_schedule_id_scheduled_at_id on schedule_executions (schedule_id, scheduled_at, id);
+  create index schedule_executions_by_schedule_id_state on schedule_executions (schedule_id, state);
+  create index schedule_executions_by_state_lane_scheduled_at on schedule_executions (state, lane, scheduled_at);
+  create table schedule_requests (
+    request_key text, fingerprint text, response text, created_at double precision,
+    constraint schedule_requests_key primary key (request_key)
+  );
+  create index schedule_requests_by_created_at on schedule_requests (created_at);
+  create table schedule_counters (schedule double precision, execution double precision);
+  insert into schedule_counters values (0, 0)`;
 
 export async function firstFormat(db: Kysely<unknown>, isPostgres: boolean): Promise<void> {
   for (const statement of statements(isPostgres ? 'bytea' : 'blob').split(';')) await sql.raw(statement).execute(db);
-  await createWorkflowTables(db);
-  await createScheduleTables(db);
 }

@@ -2,7 +2,7 @@
 import { hostname } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { Approval } from '../../runs/shapes.js';
+import type { Approval } from '../../waits/shapes.js';
 import { BraidError, messageOf } from '../../values/errors.js';
 import { defineNode, type EffectContext, type EffectNode } from '../../engine/effect.js';
 import type { Secrets } from '../../secrets/secrets.js';

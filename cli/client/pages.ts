@@ -3,8 +3,8 @@ import { wholeNumber } from '../arguments.js';
 import { table } from '../output/table.js';
 import { printResult, say, type Part } from '../output/terminal.js';
 import type { GlobalOptions } from '../settings.js';
-import type { Query } from './api.js';
-import { withApi } from '../client/connect.js';
+import type { Query } from '../api/api.js';
+import { withApi } from './connect.js';
 
 export interface PageOptions extends GlobalOptions {
   limit: number;

@@ -1,0 +1,1 @@
+export const DEFAULT_RETENTION_MS = 30 * 86_400_000;
