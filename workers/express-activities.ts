@@ -1,5 +1,5 @@
 import { CANCELLED, type Stop } from '../src/engine/stop.js';
-import { Attempt, type ExpressSetup } from '../src/hosts/express/attempt.js';
+import { ActivityAttempt, type ExpressSetup } from '../src/hosts/express/attempt.js';
 import { runExpress } from '../src/hosts/express/run.js';
 import type { Lease } from '../src/hosts/express/store.js';
 import { EXPRESS_LANE, EXPRESS_RUN, type ExpressActivities, type ExpressRound } from '../src/temporal/protocol.js';
@@ -12,17 +12,17 @@ export function expressActivities(setup: ExpressSetup, isDraining: () => boolean
   function leased<Result>(
     names: Omit<Lease, 'epoch'>,
     { round, cancelled }: ExpressRound,
-    work: (attempt: Attempt, stop: Stop, hasLease: boolean) => Promise<Result>,
+    work: (attempt: ActivityAttempt, stop: Stop, hasLease: boolean) => Promise<Result>,
   ): Promise<Result> {
-    return withHeartbeat((pulse) => {
-      const attempt = new Attempt(setup, { ...names, epoch: round * EPOCHS_PER_ROUND + pulse.attempt });
-      attempt.abandoned.follow(pulse.dropped);
-      if (cancelled) pulse.cancelled.trigger(CANCELLED);
+    return withHeartbeat((activity) => {
+      const attempt = new ActivityAttempt(setup, { ...names, epoch: round * EPOCHS_PER_ROUND + activity.attempt });
+      attempt.abandoned.follow(activity.dropped);
+      if (cancelled) activity.cancelled.trigger(CANCELLED);
       return new Promise((resolve, reject) => {
         attempt.abandoned.onStop(() => reject(new Error('This worker left the work to another.')));
         attempt
-          .patiently(() => setup.journal.take(attempt.lease))
-          .then((hasLease) => work(attempt, pulse.cancelled, hasLease))
+          .retrying(() => setup.journal.take(attempt.lease))
+          .then((hasLease) => work(attempt, activity.cancelled, hasLease))
           .then(resolve, reject);
       });
     });

@@ -36,7 +36,7 @@ export interface WorkspaceWorker {
 }
 
 /** A command that has run is not run again, so its result must outlast a restart of the API. */
-async function patiently<Answer>(request: () => Promise<Answer>, signal: AbortSignal): Promise<Answer> {
+async function retrying<Answer>(request: () => Promise<Answer>, signal: AbortSignal): Promise<Answer> {
   for (;;) {
     try {
       return await request();
@@ -53,10 +53,10 @@ function valuesOver(api: WorkspaceApi): LargeValues {
   return {
     async save(tree, bytes) {
       const body = { base64: Buffer.from(bytes).toString('base64') };
-      return (await patiently(() => api.post<{ hash: string }>(routeOf(tree), body), limit())).hash;
+      return (await retrying(() => api.post<{ hash: string }>(routeOf(tree), body), limit())).hash;
     },
     async load(tree, hash) {
-      const { base64 } = await patiently(() => api.get<{ base64: string }>(routeOf(tree, hash)), limit());
+      const { base64 } = await retrying(() => api.get<{ base64: string }>(routeOf(tree, hash)), limit());
       return Buffer.from(base64, 'base64');
     },
   };
@@ -65,7 +65,7 @@ function valuesOver(api: WorkspaceApi): LargeValues {
 function activitiesOf({ folder, allowList, env, api, log }: WorkspaceSetup): object {
   const secrets = new Secrets(env);
   const approval = (id: string, signal: AbortSignal): Promise<Approval> =>
-    patiently(() => api.get<Approval>(`/approvals/${encodeURIComponent(id)}`), signal);
+    retrying(() => api.get<Approval>(`/approvals/${encodeURIComponent(id)}`), signal);
   const nodes = localEffects({ folder, allowList, env, secrets, approval });
   const activities = effectActivities(new EffectRunner({ nodes, secrets, log }), nodes);
   const command = effectTypeOf(runCommand);

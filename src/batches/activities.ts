@@ -1,5 +1,5 @@
 import { crewId } from '../engine/ids.js';
-import type { BatchServices, LaneOrder } from '../engine/services.js';
+import type { BatchServices, LaneReply } from '../engine/services.js';
 import type { Core } from '../runs/core.js';
 import type { BatchStore } from './store/store.js';
 import { LOST_OUTPUTS } from './unfinished.js';
@@ -12,7 +12,7 @@ export function batchActivities({ store: { batches }, temporal }: Core<{ batches
   return {
     openBatch: (spec, items) => batches.open(spec, items),
     // The store turns away only a lane with a lease, and these lanes have none.
-    advanceLane: (turn) => batches.advance(turn) as Promise<LaneOrder>,
+    advanceLane: (turn) => batches.advance(turn) as Promise<LaneReply>,
     async musterLanes(batch, crew, isFull) {
       const { toWake, ...roster } = await batches.musterLanes(batch, crew, isFull);
       // A crew that is not running must be started, or has ended. The batch's task handles both.

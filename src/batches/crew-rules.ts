@@ -1,31 +1,31 @@
 // The rules by which a batch's lanes are shared among its crews. Pure: the store keeps the state and holds the lock.
 import type { Roster } from '../engine/services.js';
-import { claimable, countsOf, halt, type Lane, type Progress } from './lane-rules.js';
+import { claimable, countsOf, halt, type Lane, type BatchProgress } from './lane-rules.js';
 
 export interface Muster extends Roster {
   /** Crews that will not learn by themselves that they have a new lane, or that the batch needs them no more. */
   toWake: number[];
 }
 
-export function lanesOf({ lanes }: Progress, crew: number): number[] {
+export function lanesOf({ lanes }: BatchProgress, crew: number): number[] {
   return Object.keys(lanes)
     .map(Number)
     .filter((lane) => lanes[lane]?.crew === crew);
 }
 
-function vacancies(progress: Progress): number {
+function vacancies(progress: BatchProgress): number {
   const wanted = Math.min(progress.concurrency, countsOf(progress).running + claimable(progress));
   return wanted - Object.keys(progress.lanes).length;
 }
 
-function fill(progress: Progress, crew: number, from?: number): void {
+function fill(progress: BatchProgress, crew: number, from?: number): void {
   const room = progress.crewSize - lanesOf(progress, crew).length;
   for (let left = Math.min(room, vacancies(progress)); left > 0; left--)
     progress.lanes[progress.lanesMade++] = { crew, from, at: 0 };
 }
 
 /** The busiest crew first, since lanes in one workflow share its tasks. A crew is added only when none has room. */
-function fillAll(progress: Progress, from?: number): void {
+function fillAll(progress: BatchProgress, from?: number): void {
   const { crews, lanes } = progress;
   const sizes = crews.map(() => 0);
   for (const { crew } of Object.values(lanes)) sizes[crew] = (sizes[crew] ?? 0) + 1;
@@ -34,16 +34,16 @@ function fillAll(progress: Progress, from?: number): void {
   while (vacancies(progress) > 0) fill(progress, open.shift()?.[0] ?? crews.push('open') - 1, from);
 }
 
-function crewsWith({ lanes }: Progress, isCounted: (lane: Lane) => boolean): number[] {
+function crewsWith({ lanes }: BatchProgress, isCounted: (lane: Lane) => boolean): number[] {
   return [...new Set(Object.values(lanes).flatMap((lane) => (isCounted(lane) ? [lane.crew] : [])))];
 }
 
-function rosterOf(progress: Progress, members: number[], toWake: number[]): Muster {
+function rosterOf(progress: BatchProgress, members: number[], toWake: number[]): Muster {
   return { members, toWake, isOver: claimable(progress) === 0, counts: countsOf(progress) };
 }
 
 /** The lanes that a crew is to run. One that is full gets no new ones: they go to other crews. */
-export function musterLanes(progress: Progress, crew: number, isFull: boolean): Muster {
+export function musterLanes(progress: BatchProgress, crew: number, isFull: boolean): Muster {
   if (progress.crews[crew] === 'gone') return { ...rosterOf(progress, [], []), isOver: true };
   progress.crews[crew] = isFull ? 'full' : 'open';
   if (isFull) fillAll(progress, crew);
@@ -54,7 +54,7 @@ export function musterLanes(progress: Progress, crew: number, isFull: boolean): 
 }
 
 /** The crews that the batch is to have. Once it wants no more, none of them gets another item. */
-export function musterCrews(progress: Progress, wantsMore: boolean): Muster {
+export function musterCrews(progress: BatchProgress, wantsMore: boolean): Muster {
   if (!wantsMore) halt(progress);
   fillAll(progress);
   const members = progress.crews.flatMap((state, crew) => (state === 'gone' ? [] : [crew]));

@@ -4,7 +4,7 @@ import type { BatchCounts } from '../engine/run.js';
 import type { ItemResult } from '../engine/services.js';
 
 /** A lane that missed its turn by more than this gets a new one, so that downtime is not followed by a burst. */
-const TURN_KEEPS_MS = 1500;
+const START_KEPT_MS = 1500;
 
 export interface Lane {
   crew: number;
@@ -15,7 +15,7 @@ export interface Lane {
   at: number;
 }
 
-export interface Progress {
+export interface BatchProgress {
   total: number;
   succeeded: number;
   failed: number;
@@ -43,21 +43,21 @@ export interface Progress {
   retryable: boolean;
 }
 
-export function countsOf({ total, succeeded, failed, unclaimed }: Progress): BatchCounts {
+export function countsOf({ total, succeeded, failed, unclaimed }: BatchProgress): BatchCounts {
   return { total, succeeded, failed, running: total - succeeded - failed - unclaimed };
 }
 
-export function claimable({ unclaimed, failed, failureLimit = Infinity }: Progress): number {
+export function claimable({ unclaimed, failed, failureLimit = Infinity }: BatchProgress): number {
   return failed < failureLimit ? unclaimed : 0;
 }
 
 /** No more items start. */
-export function halt(progress: Progress): void {
+export function halt(progress: BatchProgress): void {
   progress.failureLimit = 0;
 }
 
 /** Returns false for a result that is already counted. */
-export function countResult(progress: Progress, lane: number, result: ItemResult): boolean {
+export function countResult(progress: BatchProgress, lane: number, result: ItemResult): boolean {
   const own = progress.lanes[lane];
   if (own?.position !== result.index) return false;
   progress.lanes[lane] = { crew: own.crew, at: 0 };
@@ -70,7 +70,7 @@ export function countResult(progress: Progress, lane: number, result: ItemResult
 }
 
 /** For a lane with no item: 0 when it may claim one now, else how long to wait; `undefined` when it is done. */
-export function admit(progress: Progress, lane: number, wantsMore: boolean, now: number): number | undefined {
+export function grantStart(progress: BatchProgress, lane: number, wantsMore: boolean, now: number): number | undefined {
   const own = progress.lanes[lane];
   if (!own) return undefined;
   delete progress.lanes[lane];
@@ -79,7 +79,7 @@ export function admit(progress: Progress, lane: number, wantsMore: boolean, now:
   if (!wantsMore || running + waiting >= progress.concurrency || claimable(progress) <= waiting) return undefined;
 
   let { at } = own;
-  if (progress.gapMs > 0 && now - at > TURN_KEEPS_MS) {
+  if (progress.gapMs > 0 && now - at > START_KEPT_MS) {
     // Or else a worker that is always late would never start anything.
     const goesNow = at > 0 && now - progress.lastStartAt >= progress.gapMs;
     at = goesNow ? now : Math.max(now, progress.nextStartAt);

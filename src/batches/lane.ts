@@ -74,8 +74,8 @@ export async function runLane(
   for (let finished: ItemResult | undefined, waits = 0; ;) {
     // A start that the lane has waited for would be lost with it. One that it has already missed once can go.
     const wantsMore = !stop.reason && (waits === 1 || !options.mustMove?.());
-    const turn = { batch: job.batch, lane: job.lane, finished, wantsMore };
-    const { claim, waitMs, counts } = await host.services.advanceLane(turn);
+    const request = { batch: job.batch, lane: job.lane, finished, wantsMore };
+    const { claim, waitMs, counts } = await host.services.advanceLane(request);
     options.onCounts?.(counts);
     finished = undefined;
     waits = claim ? 0 : waits + 1;

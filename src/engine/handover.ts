@@ -6,12 +6,12 @@ import type { History, Host, Outcome, TaskJob, TaskJobResult } from './host.js';
 import { childId } from './ids.js';
 import { RunState, type InlineNodes } from './run-state.js';
 import type { RunRecord, Trace } from './run.js';
-import { Seat } from './slots.js';
+import { Permit } from './permits.js';
 import type { Stop } from './stop.js';
-import { runTurns, type Underway } from './turns.js';
+import { runTurns, type ActiveTask } from './turns.js';
 
 /** The record with only what the task can read. A loop may inspect the run, so it gets every task's status. */
-function recordFor({ run, task }: Underway): RunRecord {
+function recordFor({ run, task }: ActiveTask): RunRecord {
   const read = new Set(task.needs.map((need) => need.task));
   const tasks = Object.entries(run.record.tasks)
     .filter(([id]) => read.has(id) || task.repeat)
@@ -22,21 +22,21 @@ function recordFor({ run, task }: Underway): RunRecord {
   return { ...run.record, output: null, carried: undefined, tasks: Object.fromEntries(tasks) as RunRecord['tasks'] };
 }
 
-export async function handOver(underway: Underway): Promise<Outcome> {
-  const { run, task, state, seat, stop } = underway;
+export async function handOver(active: ActiveTask): Promise<Outcome> {
+  const { run, task, state, permit, stop } = active;
   // This run cannot see when the other workflow sleeps, so a loop with waits counts as waiting throughout.
   const mostlyWaits = task.repeat?.everyMs.some((ms) => ms > 0);
-  if (mostlyWaits) seat.leave();
+  if (mostlyWaits) permit.leave();
   const unfollow = mostlyWaits ? stop.follow(run.failing) : undefined;
   const id = childId(run.request.id, `${task.id} task`);
-  const job = { id, request: run.request, record: recordFor(underway), task, state };
+  const job = { id, request: run.request, record: recordFor(active), task, state };
   const pending = (run.host.history as History).handOver(
-    { ...job, state: { ...state, trace: { ...underway.trace } } },
+    { ...job, state: { ...state, trace: { ...active.trace } } },
     run.program,
     stop,
   );
   // Stands until the task's own state comes back, which it never does from a terminated workflow.
-  underway.trace.uncertain = true;
+  active.trace.uncertain = true;
   const result = await pending;
   unfollow?.();
   Object.assign(state, result.state);
@@ -55,7 +55,7 @@ export async function continueTask(
   try {
     const run = new RunState(host, nodes, { request, program }, record);
     run.inputs = bindInput(run.workflow, request.input);
-    const outcome = await runTurns({ run, task, state, trace: state.trace as Trace, seat: new Seat(), stop });
+    const outcome = await runTurns({ run, task, state, trace: state.trace as Trace, permit: new Permit(), stop });
     return outcome && { state, outcome };
   } catch (error) {
     return { state, outcome: { error: toErrorInfo(error) } };

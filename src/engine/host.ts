@@ -4,7 +4,7 @@ import type { Json, JsonObject } from '../values/json.js';
 import type { Program, Task } from '../definition/workflow.js';
 import type { Cost } from './cost.js';
 import type { EffectRun, FailureTraits } from './effect.js';
-import type { Budget, Heritage, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
+import type { Budget, Inherited, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
 import type { Services } from './services.js';
 import type { Stop } from './stop.js';
 
@@ -55,7 +55,7 @@ export interface TaskJobResult {
 /** A run, as the children that it starts need to know it. */
 export interface Caller {
   id: string;
-  heritage: Heritage;
+  heritage: Inherited;
 }
 
 interface BatchJob {

@@ -37,7 +37,7 @@ export async function interpret(
   stop: Stop,
 ): Promise<void> {
   const run = new RunState(host, nodes, start, record);
-  if (!(await awaitTurn(run, stop))) return;
+  if (!(await awaitEarlierRun(run, stop))) return;
   const earlier = await host.services.openRun(start.request, start.program);
   try {
     if (earlier) carryOver(record, earlier);
@@ -62,7 +62,7 @@ function limitOf({ request, workflow }: RunState): Limit {
 }
 
 /** Resolves to false if the run was stopped first. It is then not listed, so the next retry continues the same run. */
-async function awaitTurn(run: RunState, outer: Stop): Promise<boolean> {
+async function awaitEarlierRun(run: RunState, outer: Stop): Promise<boolean> {
   const { host, request, record } = run;
   if (!request.continues || request.parentId === undefined) return true;
   const [open, { reason }] = await withTimeout(host, limitOf(run), outer, (stop) =>

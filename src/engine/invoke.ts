@@ -156,7 +156,7 @@ async function invokeInner(
   const trace = Object.assign(memory, { fingerprint: '', key, continues: outer.trace.continues });
   let release: (() => void) | undefined;
   try {
-    while (outer.run.needsBreath) await outer.run.breathe();
+    while (outer.run.mustYield) await outer.run.yieldToOthers();
     const prepared = prepare();
     release = host.history?.reserve(historyEventsOf(outer.run, call, prepared.input) + EVENTS_PER_TIMEOUT, false);
     if (host.history && !release) return NO_ROOM;

@@ -49,8 +49,8 @@ export class Phase {
     const state = run.state(task.id);
     try {
       // A retry does not hold a race again: the loser waits while the winner's result is taken over.
-      if (!this.won.has(task.id) && task.stopOn?.some((id) => this.won.has(id))) await run.breathe();
-      while (run.needsBreath) await run.breathe();
+      if (!this.won.has(task.id) && task.stopOn?.some((id) => this.won.has(id))) await run.yieldToOthers();
+      while (run.mustYield) await run.yieldToOthers();
       const verdict = this.verdict(task);
       if (verdict === 'runs') await this.execute(task);
       else state.status = verdict;

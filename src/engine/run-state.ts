@@ -9,11 +9,11 @@ import type { Caller, Host } from './host.js';
 import type { InlineNode } from './node.js';
 import type { Budget, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
 import { callbackTasksOf, scopeOf, type ScopeFacts } from './scope.js';
-import { Slots } from './slots.js';
+import { Semaphore } from './permits.js';
 import { Stop } from './stop.js';
 
 /** About a third of a second of computing. Other runs on the worker wait meanwhile. */
-const WORK_BETWEEN_BREATHS = 10_000_000;
+const WORK_BETWEEN_YIELDS = 10_000_000;
 const WORK_PER_INPUT = 2000;
 
 /** Pure and control nodes by type. Any other type is an effect. */
@@ -35,13 +35,13 @@ export class RunState implements ScopeFacts {
   readonly request: RunRequest;
   readonly program: Program;
   readonly workflow: Workflow;
-  readonly slots: Slots;
+  readonly semaphore: Semaphore;
   readonly budgets: Budget[] | undefined;
   inputs: JsonObject = {};
   /** Triggered once the run is bound to fail, to end its waits. */
   failing = new Stop();
   private readonly meter: Meter = { spent: 0 };
-  private breath: Promise<void> | undefined;
+  private yielding: Promise<void> | undefined;
   private heldBytes = 0;
   /** Results that the run had no room for. They are in its history all the same, and a replay loads them. */
   refusedBytes = 0;
@@ -55,7 +55,7 @@ export class RunState implements ScopeFacts {
     this.request = request;
     this.program = program;
     this.workflow = rootOf(program).workflow;
-    this.slots = new Slots(request.maxParallelism ?? this.workflow.maxParallelism);
+    this.semaphore = new Semaphore(request.maxParallelism ?? this.workflow.maxParallelism);
     const usd = this.workflow.budgetUsd;
     this.budgets = usd === undefined ? request.budgets : [...(request.budgets ?? []), { runId: request.id, usd }];
   }
@@ -122,16 +122,16 @@ export class RunState implements ScopeFacts {
     if (this.refusedBytes > LIMITS.valueBytes) throw runTooLarge();
   }
 
-  get needsBreath(): boolean {
-    return this.meter.spent > WORK_BETWEEN_BREATHS;
+  get mustYield(): boolean {
+    return this.meter.spent > WORK_BETWEEN_YIELDS;
   }
 
-  /** Lets the worker serve other runs. Check `needsBreath` again afterwards: other tasks wake at the same time. */
-  breathe(): Promise<void> {
-    this.breath ??= this.host.sleep(1, new Stop(), 'pause between costly expressions').then(() => {
+  /** Lets the worker serve other runs. Check `mustYield` again afterwards: other tasks wake at the same time. */
+  yieldToOthers(): Promise<void> {
+    this.yielding ??= this.host.sleep(1, new Stop(), 'pause between costly expressions').then(() => {
       this.meter.spent = 0;
-      this.breath = undefined;
+      this.yielding = undefined;
     });
-    return this.breath;
+    return this.yielding;
   }
 }

@@ -17,7 +17,7 @@ export interface Budget {
 }
 
 /** What a run hands down to all its descendants. */
-export interface Heritage {
+export interface Inherited {
   callbacks: { baseUrl: string; secret: string };
   /** The workflows above it, outermost first. */
   callStack: { id: string; name: string }[];
@@ -28,7 +28,7 @@ export interface Heritage {
   workspace?: string;
 }
 
-export interface RunRequest extends Heritage {
+export interface RunRequest extends Inherited {
   id: string;
   input: Json;
   /** Shared by a run and its retries. */

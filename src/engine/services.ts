@@ -41,7 +41,7 @@ export function idOfItem(item: Json): string | number | null {
   return typeof id === 'string' || typeof id === 'number' ? id : null;
 }
 
-export interface LaneTurn {
+export interface LaneRequest {
   batch: string;
   lane: number;
   finished?: ItemResult;
@@ -59,7 +59,7 @@ export interface Claim {
 }
 
 /** With neither `claim` nor `waitMs`, the lane is done. */
-export interface LaneOrder {
+export interface LaneReply {
   claim?: Claim;
   waitMs?: number;
   counts: BatchCounts;
@@ -113,7 +113,7 @@ export interface RunServices {
 export interface BatchServices {
   openBatch(spec: BatchSpec, items: Json[]): Promise<void>;
   /** Saves the lane's last result and gives it its next order. */
-  advanceLane(turn: LaneTurn): Promise<LaneOrder>;
+  advanceLane(request: LaneRequest): Promise<LaneReply>;
   /** A crew that is full gets no new lane, and others are woken to take its place. */
   musterLanes(batch: string, crew: number, isFull: boolean): Promise<Roster>;
   /** First fails the items that the `ended` crews still had, as one does that was terminated. */

@@ -6,7 +6,7 @@ import type { Outcome } from './host.js';
 import { canReuse, printsOf, startingPoint } from './retry/rules.js';
 import type { RunState } from './run-state.js';
 import type { TaskState } from './run.js';
-import { Seat } from './slots.js';
+import { Permit } from './permits.js';
 import type { Stop, StopReason } from './stop.js';
 import { withTimeout } from './timeout.js';
 import { runTurns } from './turns.js';
@@ -20,17 +20,17 @@ export async function runTask(
   earlier?: TaskState,
 ): Promise<void> {
   const node = run.nodes.get(task.uses);
-  const seat = new Seat(node?.kind === 'pure' || node?.waits ? undefined : run.slots);
+  const permit = new Permit(node?.kind === 'pure' || node?.waits ? undefined : run.semaphore);
   const unfollow = node?.waits ? stop.follow(run.failing) : undefined;
   try {
-    if (await seat.take(stop)) await start(run, task, state, seat, stop, earlier);
+    if (await permit.take(stop)) await start(run, task, state, permit, stop, earlier);
     else state.status = stop.reason?.status === 'skipped' ? 'skipped' : 'cancelled';
   } catch (error) {
     state.status = 'failure';
     state.error = toErrorInfo(error);
   }
   unfollow?.();
-  seat.leave();
+  permit.leave();
   if (state.startedAt !== undefined) state.durationMs ??= run.host.now() - state.startedAt;
 }
 
@@ -38,11 +38,11 @@ async function start(
   run: RunState,
   task: Task,
   state: TaskState,
-  seat: Seat,
+  permit: Permit,
   outer: Stop,
   earlier?: TaskState,
 ): Promise<void> {
-  while (run.needsBreath) await run.breathe();
+  while (run.mustYield) await run.yieldToOthers();
   state.status = 'running';
   state.startedAt = run.host.now();
   const isPure = run.nodes.get(task.uses)?.kind === 'pure';
@@ -59,8 +59,8 @@ async function start(
   if (!isPure) run.host.changed?.();
   const limit = { ms: task.timeoutMs, subject: 'The task', source: `timeout of ${task.id}` };
   const [outcome, stop] = await withTimeout(run.host, limit, outer, async (inner) => {
-    const underway = { run, task, state, trace, seat, stop: inner };
-    return (await runTurns(underway, trace.loop?.index ? undefined : first)) ?? handOver(underway);
+    const active = { run, task, state, trace, permit, stop: inner };
+    return (await runTurns(active, trace.loop?.index ? undefined : first)) ?? handOver(active);
   });
   // A stop from outside, such as the run's own timeout, is not this task's failure.
   settle(state, outcome, stop.reason, stop.reason !== outer.reason);

@@ -6,18 +6,18 @@ import { digest } from './ids.js';
 import { historyEventsOf, invoke } from './invoke.js';
 import type { Prepared, RunState } from './run-state.js';
 import type { TaskState, Trace, Turn } from './run.js';
-import type { Seat } from './slots.js';
+import type { Permit } from './permits.js';
 import type { Stop } from './stop.js';
 
 const EVENTS_PER_WAIT = 5;
 
 /** A task that has started. */
-export interface Underway {
+export interface ActiveTask {
   run: RunState;
   task: Task;
   state: TaskState;
   trace: Trace;
-  seat: Seat;
+  permit: Permit;
   stop: Stop;
 }
 
@@ -25,18 +25,18 @@ export interface Underway {
  * Runs a task's one turn, or its loop from where `trace.loop` stands.
  * Resolves to `undefined` when the history has no room for the next turn.
  */
-export async function runTurns(underway: Underway, first?: Prepared): Promise<Outcome | undefined> {
-  const { run, task, state, trace, stop } = underway;
+export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Outcome | undefined> {
+  const { run, task, state, trace, stop } = active;
   let collectedBytes = state.collected ? run.measure(state.collected, 'What the loop collected') : 0;
   for (let prepared = first; ; prepared = undefined) {
-    while (!prepared && run.needsBreath) await run.breathe();
+    while (!prepared && run.mustYield) await run.yieldToOthers();
     const { loop } = trace;
     prepared ??= run.prepare(task, loop);
     const events = historyEventsOf(run, task, prepared.input) + (task.repeat ? EVENTS_PER_WAIT : 0);
     const release = run.host.history?.reserve(events, task.repeat !== undefined);
     if (run.host.history && !release) return undefined;
     try {
-      const outcome = await runTurn(underway, prepared);
+      const outcome = await runTurn(active, prepared);
       if (outcome.needsRoom) {
         // The same attempt goes on elsewhere, and is counted there.
         state.attempts--;
@@ -48,7 +48,7 @@ export async function runTurns(underway: Underway, first?: Prepared): Promise<Ou
       if (!outcome.error || uncertain) trace.partial = true;
       // If `collect` or `until` fails now, a retry takes this turn again, and must do so under its key.
       if (!outcome.error) trace.uncertain = true;
-      while (run.needsBreath) await run.breathe();
+      while (run.mustYield) await run.yieldToOthers();
       const ended = { index: loop.index, last: turnOf(outcome) };
       const isOver = run.holds(task.repeat.until, 'until', ended);
       if (task.repeat.collect) {
@@ -66,15 +66,15 @@ export async function runTurns(underway: Underway, first?: Prepared): Promise<Ou
         trace.firstTurn = index;
         return exhausted(task.repeat, outcome);
       }
-      if (!(await waitForNextTurn(underway, task.repeat, loop.index))) return { ...ABORTED, output: outcome.output };
+      if (!(await waitForNextTurn(active, task.repeat, loop.index))) return { ...ABORTED, output: outcome.output };
     } finally {
       release?.();
     }
   }
 }
 
-function runTurn(underway: Underway, prepared: Prepared): Promise<Outcome> {
-  const { run, task, state, trace, stop } = underway;
+function runTurn(active: ActiveTask, prepared: Prepared): Promise<Outcome> {
+  const { run, task, state, trace, stop } = active;
   const index = trace.loop?.index ?? 0;
   if (task.repeat) state.turns = index + 1;
   const site = {
@@ -86,7 +86,7 @@ function runTurn(underway: Underway, prepared: Prepared): Promise<Outcome> {
     trace,
     repeat: trace.loop as JsonObject | undefined,
     stop,
-    pause: (ms: number, summary: string) => pause(underway, ms, summary, stop),
+    pause: (ms: number, summary: string) => pause(active, ms, summary, stop),
   };
   return invoke(site, task, prepared);
 }
@@ -100,18 +100,23 @@ function exhausted({ max }: Repeat, { output, error }: Outcome): Outcome {
   return { output, error: { code: 'REPEAT_EXHAUSTED', message, ...(error && { cause: error }) } };
 }
 
-async function pause({ run, seat, stop }: Underway, ms: number, summary: string, interrupt: Stop): Promise<boolean> {
+async function pause(
+  { run, permit, stop }: ActiveTask,
+  ms: number,
+  summary: string,
+  interrupt: Stop,
+): Promise<boolean> {
   if (ms === 0) return !stop.reason;
-  seat.leave();
-  return (await run.host.sleep(ms, interrupt, summary)) && seat.take(stop);
+  permit.leave();
+  return (await run.host.sleep(ms, interrupt, summary)) && permit.take(stop);
 }
 
 /** The wait between turns is a delay, so it ends the task when the run is bound to fail. */
-async function waitForNextTurn(underway: Underway, { everyMs }: Repeat, index: number): Promise<boolean> {
-  const { run, task, stop } = underway;
+async function waitForNextTurn(active: ActiveTask, { everyMs }: Repeat, index: number): Promise<boolean> {
+  const { run, task, stop } = active;
   const ms = everyMs[Math.min(index, everyMs.length - 1)] ?? 0;
   const unfollow = ms > 0 ? stop.follow(run.failing) : undefined;
-  const goesOn = await pause(underway, ms, `${task.id}: wait before turn ${index + 2}`, stop);
+  const goesOn = await pause(active, ms, `${task.id}: wait before turn ${index + 2}`, stop);
   unfollow?.();
   return goesOn;
 }

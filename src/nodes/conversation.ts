@@ -3,7 +3,7 @@ import { asText, isObject, type Json, type JsonObject } from '../values/json.js'
 
 export type Message = JsonObject & { role: string };
 
-/** A conversation, oldest turn first. Keys that Braid does not know are kept. */
+/** A conversation, oldest message first. Keys that Braid does not know are kept. */
 export type Context = JsonObject & { history: Message[] };
 
 /** For contracts' outputs. Inputs take any value and go through `toContext`. */
@@ -13,10 +13,10 @@ export const contextSchema = z.looseObject({
 
 export function isContext(value: Json | undefined): value is Context {
   if (!isObject(value) || !Array.isArray(value['history'])) return false;
-  return value['history'].every((turn) => isObject(turn) && typeof turn['role'] === 'string');
+  return value['history'].every((message) => isObject(message) && typeof message['role'] === 'string');
 }
 
-/** Text becomes one user turn, and an object with no turns gets an empty history. */
+/** Text becomes one user message, and an object with no messages gets an empty history. */
 export function toContext(value: Json | undefined): Context {
   if (isContext(value)) return value;
   if (isObject(value)) return { ...value, history: [] };
@@ -25,7 +25,7 @@ export function toContext(value: Json | undefined): Context {
   };
 }
 
-export function withTurn(context: Context, role: string, content: string): Context {
+export function withMessage(context: Context, role: string, content: string): Context {
   return { ...context, history: [...context.history, { role, content }] };
 }
 
@@ -51,7 +51,7 @@ function shortened(message: Message, room: number): Message | undefined {
   return fits > 0 ? cutAt(fits) : undefined;
 }
 
-/** Shrinks a context to `maxBytes` of JSON: system messages and the newest turns stay, and a note tells of the rest. */
+/** Shrinks a context to `maxBytes` of JSON: system messages and the newest messages stay, and a note tells of the rest. */
 export function fitContext(context: Context, maxBytes: number): { context: Context; truncated: boolean } {
   if (bytesOf(context) <= maxBytes) return { context, truncated: false };
   const { history } = context;

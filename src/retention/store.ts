@@ -1,5 +1,5 @@
 import { sql, type RawBuilder } from 'kysely';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { chunksOf, type Database, type Db } from '../store/database.js';
 import { familiesOf } from './families.js';
 
@@ -55,7 +55,7 @@ export class RetentionStore {
   }
 
   /** A retry lists itself and then asks `hasExpired`. With this lock, either it sees the expiry or the expiry sees it. */
-  private inTurn<Result>(work: (trx: Db) => Promise<Result>): Promise<Result> {
+  private exclusively<Result>(work: (trx: Db) => Promise<Result>): Promise<Result> {
     return this.db.transaction().execute(async (trx) => {
       if (this.database.isPostgres) await sql`select pg_advisory_xact_lock(${EXPIRY_LOCK})`.execute(trx);
       return work(trx);
@@ -64,7 +64,7 @@ export class RetentionStore {
 
   /** Marks for deletion each of these trees, with its family, unless one of that family is still to be kept. */
   expire(trees: string[], { cutoff, openTrees }: Horizon): Promise<number> {
-    return this.inTurn(async (trx) => {
+    return this.exclusively(async (trx) => {
       const families = await familiesOf(trx, trees);
       const kept = new Set<string>();
       for (const chunk of chunksOf(families.flat())) {
@@ -91,7 +91,7 @@ export class RetentionStore {
 
   /** Whether a run is gone, or about to go. */
   hasExpired(runId: string): Promise<boolean> {
-    return this.inTurn(async (trx) => {
+    return this.exclusively(async (trx) => {
       const kept = await trx
         .selectFrom('runs')
         .select('id')
@@ -135,7 +135,7 @@ export class RetentionStore {
     const some = this.database.isPostgres
       ? sql`ctid = any(array(select ctid from ${table} where ${where} limit ${limit}))`
       : sql`rowid in (select rowid from ${table} where ${where} limit ${limit})`;
-    for (let deleted = limit; deleted > 0; await nextTurn()) {
+    for (let deleted = limit; deleted > 0; await setImmediate()) {
       signal?.throwIfAborted();
       deleted = Number((await sql`delete from ${table} where ${some}`.execute(this.db)).numAffectedRows);
     }

@@ -7,7 +7,7 @@ import { checkedSize } from '../values/limits.js';
 import { rootOf } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
 import { rootRunId } from '../engine/ids.js';
-import { isIncomplete, type Heritage, type RunStart } from '../engine/run.js';
+import { isIncomplete, type Inherited, type RunStart } from '../engine/run.js';
 import { searchableId } from '../nodes/subflow/contract.js';
 import type { RunHead } from './store.js';
 import type { Core } from './core.js';
@@ -16,7 +16,7 @@ const LISTING_TRIES = 6;
 const LISTING_PAUSE_MS = 400;
 const DEFAULT_PUBLIC_URL = 'http://127.0.0.1:7400';
 
-export interface RunPlan extends Pick<Heritage, 'conversationId' | 'workspace' | 'scheduleId' | 'scheduledAt'> {
+export interface RunPlan extends Pick<Inherited, 'conversationId' | 'workspace' | 'scheduleId' | 'scheduledAt'> {
   /** A UUID, a name, or a file in the workflows folder. */
   workflow?: string;
   /** In place of `workflow`: a workflow that is not registered, as a value or as YAML or JSON text. */

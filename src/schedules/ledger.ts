@@ -1,7 +1,7 @@
 // The rules of overlap and catching up. Each function is given a locked store, and calls nothing else.
 import { rootRunId } from '../engine/ids.js';
 import type { ScheduleStore } from './store/schedules.js';
-import { isAgent, isLive, laneOf, nameOf, type Execution, type Outcome, type Schedule } from './record.js';
+import { isAgent, isLive, laneOf, nameOf, type Execution, type Ending, type Schedule } from './record.js';
 import { lastTime, nextTime, nextTimes } from './timing/preview.js';
 
 const MAX_QUEUED = 1000;
@@ -23,7 +23,7 @@ async function startRunning(store: ScheduleStore, schedule: Schedule, execution:
 }
 
 /** Enters one firing as running, queued or skipped, as `overlap` says. */
-export async function admit(store: ScheduleStore, schedule: Schedule, entry: Entry): Promise<Execution> {
+export async function enterFiring(store: ScheduleStore, schedule: Schedule, entry: Entry): Promise<Execution> {
   const { overlap, target, timing } = schedule.settings;
   const lane = laneOf(schedule);
   const queued = overlap === 'parallel' ? [] : await store.executions.inState('queued', { lane });
@@ -66,12 +66,12 @@ export async function serveDue(store: ScheduleStore, schedule: Schedule, now: nu
   const first = nextTime(timing, schedule.servedUntil);
   if (schedule.state !== 'active' || first === undefined || first > now) return;
   const latest = lastTime(timing, first, now) ?? first;
-  if (latest === first) await admit(store, schedule, { cause: 'schedule', scheduledAt: first });
+  if (latest === first) await enterFiring(store, schedule, { cause: 'schedule', scheduledAt: first });
   else if (catchUp === 'all') {
     await enter(store, schedule, 'queued', { cause: 'catch_up', scheduledAt: first, scheduledUntil: latest });
   } else {
     await enterMissed(store, schedule, latest);
-    await admit(store, schedule, { cause: 'catch_up', scheduledAt: latest });
+    await enterFiring(store, schedule, { cause: 'catch_up', scheduledAt: latest });
   }
   await store.change(schedule, { servedUntil: latest });
   await store.executions.prune(schedule.id);
@@ -90,7 +90,7 @@ async function firstOf(store: ScheduleStore, schedule: Schedule, waiting: Execut
 }
 
 /** Lets the queued executions of a lane run whose turn has come. */
-export async function advanceLane(store: ScheduleStore, lane: string): Promise<void> {
+export async function startQueued(store: ScheduleStore, lane: string): Promise<void> {
   const queued = await store.executions.inState('queued', { lane });
   if (queued.length === 0) return;
   const running = await store.executions.inState('running', { lane });
@@ -142,14 +142,14 @@ export async function conclude(
   store: ScheduleStore,
   schedule: Schedule,
   execution: Execution,
-  outcome: Outcome,
+  ending: Ending,
 ): Promise<void> {
-  const { state, error = null, output, taskStatuses } = outcome;
+  const { state, error = null, output, taskStatuses } = ending;
   await store.executions.change(execution, { state, error, completedAt: Date.now() }, { output, taskStatuses });
   // A deleted schedule was kept for this execution's sake, and can now go.
   const revision = schedule.revision + (schedule.state === 'deleted' ? 1 : 0);
   await store.change(schedule, { error: error?.message ?? null, revision });
   await store.executions.prune(schedule.id);
   await endIfSpent(store, schedule);
-  await advanceLane(store, execution.lane);
+  await startQueued(store, execution.lane);
 }

@@ -1,10 +1,10 @@
 import { BraidError, messageOf } from '../values/errors.js';
 import { defineNode, NodeError, type EffectNode } from '../engine/effect.js';
 import { refusedOutput, scheduleToolInput, scheduleToolOutput, type ScheduleToolOutput } from './contract.js';
-import type { Caller } from './service.js';
+import type { Requester } from './service.js';
 
 /** `Schedules.tool`. Checking a file needs none. */
-export type ScheduleTool = (input: unknown, caller: Caller) => Promise<ScheduleToolOutput>;
+export type ScheduleTool = (input: unknown, requester: Requester) => Promise<ScheduleToolOutput>;
 
 export function scheduleNode(tool?: ScheduleTool): EffectNode {
   return defineNode({
@@ -17,8 +17,8 @@ export function scheduleNode(tool?: ScheduleTool): EffectNode {
     outputOnRefusal: refusedOutput,
     async run(input, { idempotencyKey, run }) {
       if (!tool) throw new BraidError('NO_STORE', 'tools/schedule runs only on a worker that has the store.');
-      const caller = { idempotencyKey, runId: run.id, workspace: run.workspace };
-      const output = await tool(input, caller).catch((error: unknown) => {
+      const requester = { idempotencyKey, runId: run.id, workspace: run.workspace };
+      const output = await tool(input, requester).catch((error: unknown) => {
         const transient = !(error instanceof BraidError) || error.kind === 'unavailable';
         const message = messageOf(error);
         // The store knows the key, so a repeat cannot make the change twice.

@@ -1,7 +1,7 @@
 // What the schedule workflows and the code around them agree on. Open workflows depend on these names.
 import { defineSignal } from '@temporalio/workflow';
 import type { RunStart } from '../engine/run.js';
-import type { Outcome } from './record.js';
+import type { Ending } from './record.js';
 
 export const FIRING_WORKFLOW = 'braidFiring';
 export const EXECUTION_WORKFLOW = 'braidExecution';
@@ -13,7 +13,7 @@ export const changeSignal = defineSignal<[{ token: string; settled: boolean }]>(
 /** A change that has not committed this long after it was announced gives up. The sync workflow waits twice as long. */
 export const COMMIT_WITHIN_MS = 30_000;
 
-export type Beginning = { start: RunStart; maxRetries: number } | { outcome: Outcome };
+export type Beginning = { start: RunStart; maxRetries: number } | { outcome: Ending };
 
 /** Each may be repeated after a crash. */
 export interface ScheduleActivities {
@@ -22,10 +22,10 @@ export interface ScheduleActivities {
   beginExecution(id: number): Promise<Beginning>;
   /** `null` if the run is not to be continued after all. */
   beginRetry(id: number, failedRunId: string, count: number): Promise<RunStart | null>;
-  finishExecution(id: number, outcome: Outcome): Promise<void>;
+  finishExecution(id: number, ending: Ending): Promise<void>;
 }
 
-export const CANCELLED: Outcome = {
+export const CANCELLED: Ending = {
   state: 'cancelled',
   error: { code: 'CANCELLED', message: 'The execution was cancelled.' },
 };

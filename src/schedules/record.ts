@@ -56,7 +56,7 @@ export interface Schedule {
 }
 
 /** How an execution's last run ended. */
-export interface Outcome {
+export interface Ending {
   state: 'completed' | 'failed' | 'timeout' | 'cancelled';
   error?: ErrorInfo;
   output?: Json;
@@ -68,7 +68,7 @@ export interface Execution {
   scheduleId: number;
   /** Executions of one lane count as overlapping. */
   lane: string;
-  state: 'queued' | 'running' | 'skipped' | 'missed' | Outcome['state'];
+  state: 'queued' | 'running' | 'skipped' | 'missed' | Ending['state'];
   cause: 'schedule' | 'catch_up' | 'trigger';
   scheduledAt: number;
   /** Set when the entry stands for every time from `scheduledAt` to this one. */

@@ -22,7 +22,7 @@ import * as transitions from './transitions.js';
 import { viewExecution, viewSchedule } from './view.js';
 
 /** Who asks for a change. */
-export interface Caller {
+export interface Requester {
   /** A repeat with this key gives the first call's result, and changes nothing. */
   idempotencyKey?: string;
   runId?: string;
@@ -49,10 +49,10 @@ async function viewOf(store: ScheduleStore, schedule: Schedule): Promise<Schedul
 
 /** Every operation on schedules. Inputs are checked here, so they may come straight from users. */
 export class Schedules extends ScheduleReader {
-  async create(input: unknown, caller: Caller = {}): Promise<ScheduleView> {
+  async create(input: unknown, requester: Requester = {}): Promise<ScheduleView> {
     const fields = parseFields(input);
-    return this.commit(['create', fields], caller, async () => {
-      const change = await this.checkedChange(fields, caller);
+    return this.commit(['create', fields], requester, async () => {
+      const change = await this.checkedChange(fields, requester);
       const uid = randomUUID();
       const commit = async (store: ScheduleStore): Promise<ScheduleView> =>
         viewSchedule(await transitions.create(store, uid, applyChange(change), change.now), false);
@@ -60,39 +60,39 @@ export class Schedules extends ScheduleReader {
     });
   }
 
-  async update(id: Id, input: unknown, caller: Caller = {}): Promise<ScheduleView> {
+  async update(id: Id, input: unknown, requester: Requester = {}): Promise<ScheduleView> {
     const fields = parseFields(input);
-    return this.commit(['update', String(id), fields], caller, async () => {
+    return this.commit(['update', String(id), fields], requester, async () => {
       const schedule = await findSchedule(this.context.store, id);
-      const change = await this.checkedChange(fields, caller, schedule.settings);
+      const change = await this.checkedChange(fields, requester, schedule.settings);
       return this.plan(schedule, (store, current) => transitions.update(store, current, change));
     });
   }
 
-  pause(id: Id, caller: Caller = {}): Promise<ScheduleView> {
-    return this.act('pause', id, caller, transitions.pause);
+  pause(id: Id, requester: Requester = {}): Promise<ScheduleView> {
+    return this.act('pause', id, requester, transitions.pause);
   }
 
-  resume(id: Id, caller: Caller = {}): Promise<ScheduleView> {
-    return this.act('resume', id, caller, transitions.resume);
+  resume(id: Id, requester: Requester = {}): Promise<ScheduleView> {
+    return this.act('resume', id, requester, transitions.resume);
   }
 
-  cancel(id: Id, caller: Caller = {}): Promise<ScheduleView> {
-    return this.act('cancel', id, caller, (store, schedule) =>
-      transitions.stop(store, schedule, 'cancelled', caller.runId),
+  cancel(id: Id, requester: Requester = {}): Promise<ScheduleView> {
+    return this.act('cancel', id, requester, (store, schedule) =>
+      transitions.stop(store, schedule, 'cancelled', requester.runId),
     );
   }
 
   /** Returns the schedule as it was last. */
-  delete(id: Id, caller: Caller = {}): Promise<ScheduleView> {
-    return this.act('delete', id, caller, (store, schedule) =>
-      transitions.stop(store, schedule, 'deleted', caller.runId),
+  delete(id: Id, requester: Requester = {}): Promise<ScheduleView> {
+    return this.act('delete', id, requester, (store, schedule) =>
+      transitions.stop(store, schedule, 'deleted', requester.runId),
     );
   }
 
   /** Fires it now, as well as at its times. `overlap` applies. */
-  trigger(id: Id, caller: Caller = {}): Promise<ExecutionView> {
-    return this.commit(['trigger', String(id)], caller, async () => {
+  trigger(id: Id, requester: Requester = {}): Promise<ExecutionView> {
+    return this.commit(['trigger', String(id)], requester, async () => {
       const schedule = await findSchedule(this.context.store, id);
       await this.closeTerminated({ lane: laneOf(schedule) }, 0);
       const commit = async (store: ScheduleStore): Promise<ExecutionView> =>
@@ -107,11 +107,11 @@ export class Schedules extends ScheduleReader {
   }
 
   /** The `tools/schedule` contract: inputs in, outputs out. */
-  tool(input: unknown, caller: Caller = {}): Promise<ScheduleToolOutput> {
-    return callScheduleTool(this, input, caller);
+  tool(input: unknown, requester: Requester = {}): Promise<ScheduleToolOutput> {
+    return callScheduleTool(this, input, requester);
   }
 
-  private async checkedChange(fields: ScheduleFields, { workspace }: Caller, previous?: Settings): Promise<Change> {
+  private async checkedChange(fields: ScheduleFields, { workspace }: Requester, previous?: Settings): Promise<Change> {
     if (previous && Object.keys(fields).length === 0) {
       throw new BraidError('INVALID_INPUT', `Give a field to change: ${Object.keys(scheduleFields.shape).join(', ')}.`);
     }
@@ -133,15 +133,15 @@ export class Schedules extends ScheduleReader {
     return { uid, commit };
   }
 
-  private act(name: string, id: Id, caller: Caller, transition: Transition): Promise<ScheduleView> {
-    return this.commit([name, String(id)], caller, async () =>
+  private act(name: string, id: Id, requester: Requester, transition: Transition): Promise<ScheduleView> {
+    return this.commit([name, String(id)], requester, async () =>
       this.plan(await findSchedule(this.context.store, id), transition),
     );
   }
 
   private async commit<Result>(
     request: unknown[],
-    { idempotencyKey }: Caller,
+    { idempotencyKey }: Requester,
     prepare: () => Promise<Plan<Result>>,
   ): Promise<Result> {
     const key = idempotencyKey === undefined ? undefined : digest(idempotencyKey);

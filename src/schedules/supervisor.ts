@@ -2,15 +2,15 @@ import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@te
 import type { Scope } from './store/executions.js';
 import { plainSummary } from '../temporal/protocol.js';
 import type { ScheduleContext } from './context.js';
-import { advanceLane, conclude, endIfSpent, serveDue } from './ledger.js';
+import { startQueued, conclude, endIfSpent, serveDue } from './ledger.js';
 import { ZONE_RULES } from './mirror.js';
 import { temporalPriority } from './priority.js';
 import { EXECUTION_WORKFLOW } from './protocol.js';
-import { isLive, laneOf, type Execution, type Outcome, type Schedule } from './record.js';
+import { isLive, laneOf, type Execution, type Ending, type Schedule } from './record.js';
 import { requestSync } from './sync-requests.js';
 
 const CHECKED_AT_ONCE = 10;
-const TERMINATED: Outcome = {
+const TERMINATED: Ending = {
   state: 'cancelled',
   error: { code: 'TERMINATED', message: 'The execution was terminated in Temporal.' },
 };
@@ -39,18 +39,18 @@ export class Supervisor {
       await endIfSpent(locked, current);
       const hasOldCalendars = isLive(current) && current.zoneRules !== null && current.zoneRules !== ZONE_RULES;
       if (hasOldCalendars) await locked.change(current, { revision: current.revision + 1, zoneRules: ZONE_RULES });
-      await advanceLane(locked, laneOf(current));
+      await startQueued(locked, laneOf(current));
       return current;
     });
     if (schedule) await this.follow(schedule, laneOf(schedule));
   }
 
-  async finish(id: number, outcome: Outcome): Promise<void> {
+  async finish(id: number, ending: Ending): Promise<void> {
     const ended = await this.context.store.locked(async (locked) => {
       const execution = await locked.executions.find(id);
       const schedule = execution && (await locked.find({ id: execution.scheduleId }));
       if (!schedule) return undefined;
-      if (execution.state === 'running') await conclude(locked, schedule, execution, outcome);
+      if (execution.state === 'running') await conclude(locked, schedule, execution, ending);
       return { schedule, lane: execution.lane };
     });
     if (ended) await this.follow(ended.schedule, ended.lane);

@@ -1,13 +1,13 @@
 import { jsonSchemaOf, parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
 import { scheduleToolInput, type ScheduleToolOutput } from './contract.js';
-import type { Caller, Schedules } from './service.js';
+import type { Requester, Schedules } from './service.js';
 
 function output(status: ScheduleToolOutput['status'], parts: Partial<ScheduleToolOutput>): ScheduleToolOutput {
   return { status, data: null, count: null, total: null, error: null, ...parts };
 }
 
-async function perform(schedules: Schedules, raw: unknown, caller: Caller): Promise<ScheduleToolOutput> {
+async function perform(schedules: Schedules, raw: unknown, requester: Requester): Promise<ScheduleToolOutput> {
   const { mode, action, id, status, limit, offset, ...fields } = parseInput(
     { input: scheduleToolInput, formLike: true },
     raw,
@@ -19,7 +19,7 @@ async function perform(schedules: Schedules, raw: unknown, caller: Caller): Prom
     throw new BraidError('INVALID_INPUT', `action is required: one of ${actions}.`);
   }
   const one = (data: unknown): ScheduleToolOutput => output('ok', { data, count: 1, total: 1 });
-  if (action === 'create_task') return one(await schedules.create(fields, caller));
+  if (action === 'create_task') return one(await schedules.create(fields, requester));
   if (action === 'list_tasks') {
     const { items, total } = await schedules.list({ status, workflow_id: fields.workflow_id, limit, offset });
     return output('ok', { data: items, count: items.length, total });
@@ -29,11 +29,11 @@ async function perform(schedules: Schedules, raw: unknown, caller: Caller): Prom
   const actions = {
     get_task: () => schedules.get(id),
     get_execution_result: () => schedules.result(id),
-    update_task: () => schedules.update(id, fields, caller),
-    pause_task: () => schedules.pause(id, caller),
-    resume_task: () => schedules.resume(id, caller),
-    cancel_task: () => schedules.cancel(id, caller),
-    delete_task: () => schedules.delete(id, caller),
+    update_task: () => schedules.update(id, fields, requester),
+    pause_task: () => schedules.pause(id, requester),
+    resume_task: () => schedules.resume(id, requester),
+    cancel_task: () => schedules.cancel(id, requester),
+    delete_task: () => schedules.delete(id, requester),
   };
   return one(await actions[action]());
 }
@@ -42,10 +42,10 @@ async function perform(schedules: Schedules, raw: unknown, caller: Caller): Prom
 export async function callScheduleTool(
   schedules: Schedules,
   input: unknown,
-  caller: Caller,
+  requester: Requester,
 ): Promise<ScheduleToolOutput> {
   try {
-    return await perform(schedules, input, caller);
+    return await perform(schedules, input, requester);
   } catch (error) {
     if (!(error instanceof BraidError) || error.kind === 'unavailable' || error.code === 'IDEMPOTENCY_KEY_REUSED')
       throw error;

@@ -2,7 +2,7 @@
 import { BraidError } from '../values/errors.js';
 import { treeOf } from '../engine/ids.js';
 import type { ScheduleStore } from './store/schedules.js';
-import { admit, advanceLane, dropQueued, endIfSpent } from './ledger.js';
+import { enterFiring, startQueued, dropQueued, endIfSpent } from './ledger.js';
 import { isLive, laneOf, type Execution, type Schedule, type Settings } from './record.js';
 import { applyChange, type Change } from './settings.js';
 
@@ -45,7 +45,7 @@ export async function update(store: ScheduleStore, schedule: Schedule, change: C
     ...(isRetimed && { servedUntil: Math.max(schedule.servedUntil, change.now - 1) }),
     ...(isRetimed && !isLive(schedule) && { state: 'active', completedAt: null }),
   });
-  await advanceLane(store, laneOf(schedule));
+  await startQueued(store, laneOf(schedule));
 }
 
 export async function pause(store: ScheduleStore, schedule: Schedule): Promise<void> {
@@ -83,5 +83,5 @@ export async function stop(
 
 export function trigger(store: ScheduleStore, schedule: Schedule): Promise<Execution> {
   if (schedule.state === 'cancelled') throw refusal(schedule, 'triggered');
-  return admit(store, schedule, { cause: 'trigger', scheduledAt: Date.now() });
+  return enterFiring(store, schedule, { cause: 'trigger', scheduledAt: Date.now() });
 }

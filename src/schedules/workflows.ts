@@ -11,7 +11,7 @@ import {
 import type { RunRecord, RunStart } from '../engine/run.js';
 import { TemporalHost } from '../hosts/temporal/host.js';
 import { CANCELLED, changeSignal, COMMIT_WITHIN_MS, type ScheduleActivities } from './protocol.js';
-import type { Outcome } from './record.js';
+import type { Ending } from './record.js';
 
 const FIRST_BACKOFF_MS = 2000;
 const LONGEST_BACKOFF_MS = 600_000;
@@ -29,24 +29,24 @@ export async function braidFiring(uid: string): Promise<void> {
   await ledger.fireSchedule(uid, Date.now());
 }
 
-function outcomeOf({ status, error, output, tasks }: RunRecord): Outcome {
+function endingOf({ status, error, output, tasks }: RunRecord): Ending {
   const taskStatuses = Object.fromEntries(Object.entries(tasks).map(([id, task]) => [id, task.status]));
   return { state: status === 'running' ? 'cancelled' : status, error, output, taskStatuses };
 }
 
-async function runWithRetries(host: TemporalHost, id: number, first: RunStart, maxRetries: number): Promise<Outcome> {
+async function runWithRetries(host: TemporalHost, id: number, first: RunStart, maxRetries: number): Promise<Ending> {
   let runId = first.request.id;
   let record = await host.child(first, host.stop);
   for (let count = 1; count <= maxRetries && record.status === 'failed' && record.retryable; count++) {
     const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (count - 1), LONGEST_BACKOFF_MS);
     if (!(await host.sleep(backoffMs, host.stop, `wait before retry ${count}`)))
-      return { ...outcomeOf(record), ...CANCELLED };
+      return { ...endingOf(record), ...CANCELLED };
     const next = await ledger.beginRetry(id, runId, count);
     if (!next) break;
     runId = next.request.id;
     record = await host.child(next, host.stop);
   }
-  return outcomeOf(record);
+  return endingOf(record);
 }
 
 /** One execution: its run, that run's retries, and the entry in the ledger. */

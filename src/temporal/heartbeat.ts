@@ -3,7 +3,7 @@ import { CANCELLED, Stop } from '../engine/stop.js';
 
 const HEARTBEAT_EVERY_MS = 500;
 
-export interface Pulse {
+export interface ActivityState {
   /** The workflow asked for the activity to be cancelled. */
   cancelled: Stop;
   /** Temporal has given this attempt up, or the worker is shutting down. Another attempt may follow. */
@@ -13,16 +13,16 @@ export interface Pulse {
 }
 
 /** Runs an activity's work with heartbeats, which are also how word of a cancellation arrives. */
-export async function withHeartbeat<Result>(work: (pulse: Pulse) => Promise<Result>): Promise<Result> {
+export async function withHeartbeat<Result>(work: (activity: ActivityState) => Promise<Result>): Promise<Result> {
   const context = Context.current();
-  const pulse = { cancelled: new Stop(), dropped: new Stop(), attempt: context.info.attempt };
+  const activity = { cancelled: new Stop(), dropped: new Stop(), attempt: context.info.attempt };
   const onAbort = (): void =>
-    (context.cancellationDetails?.cancelRequested ? pulse.cancelled : pulse.dropped).trigger(CANCELLED);
+    (context.cancellationDetails?.cancelRequested ? activity.cancelled : activity.dropped).trigger(CANCELLED);
   if (context.cancellationSignal.aborted) onAbort();
   else context.cancellationSignal.addEventListener('abort', onAbort);
   const timer = setInterval(() => context.heartbeat(), HEARTBEAT_EVERY_MS);
   try {
-    return await work(pulse);
+    return await work(activity);
   } finally {
     clearInterval(timer);
   }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { beforeEach, expect, test } from 'vitest';
-import { conclude, advanceLane, serveDue } from '../../src/schedules/ledger.js';
+import { conclude, startQueued, serveDue } from '../../src/schedules/ledger.js';
 import { laneOf } from '../../src/schedules/record.js';
 import { applyChange } from '../../src/schedules/settings.js';
 import * as transitions from '../../src/schedules/transitions.js';
@@ -21,7 +21,7 @@ function create(fields, workspace?) {
 const fire = (schedule, after) =>
   store.locked(async (locked) => {
     await serveDue(locked, schedule, START + after);
-    await advanceLane(locked, laneOf(schedule));
+    await startQueued(locked, laneOf(schedule));
   });
 
 async function finish(schedule) {

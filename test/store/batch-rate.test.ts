@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { admit } from '../../src/batches/lane-rules.js';
+import { grantStart } from '../../src/batches/lane-rules.js';
 import { range } from '../support/flows.js';
 
 /** The times at which lanes start their items, which take no time, when each sleep overruns by `lateMs(wakeAt)`. */
@@ -11,7 +11,7 @@ function startsOf(total, lanes, gapMs, lateMs) {
   const starts = [];
   for (let turns = 0; wakes.size > 0 && turns < 100 * total; turns++) {
     const [[lane, now]] = [...wakes].toSorted(([, a], [, b]) => a - b);
-    const waitMs = admit(progress, lane, true, now);
+    const waitMs = grantStart(progress, lane, true, now);
     if (waitMs === undefined) wakes.delete(lane);
     else if (waitMs > 0) wakes.set(lane, now + waitMs + lateMs(now + waitMs - 1e9));
     else {

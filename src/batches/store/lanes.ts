@@ -1,16 +1,21 @@
 import type { Json } from '../../values/json.js';
-import type { Claim, ItemResult, LaneOrder, LaneTurn } from '../../engine/services.js';
+import type { Claim, ItemResult, LaneReply, LaneRequest } from '../../engine/services.js';
 import { originOf } from './items.js';
-import { admit, countResult, countsOf, type Lane, type Progress } from '../lane-rules.js';
+import { grantStart, countResult, countsOf, type Lane, type BatchProgress } from '../lane-rules.js';
 import { chunksOf, type Db } from '../../store/database.js';
 import type { BatchItemRow, BatchResultRow } from '../../store/tables.js';
 
-export interface PausingTurn extends LaneTurn {
+export interface PausingRequest extends LaneRequest {
   /** The lane takes no item now, but keeps its place for another worker. */
   pauses?: boolean;
 }
 
-export async function saveResults(trx: Db, batch: string, progress: Progress, results: ItemResult[]): Promise<void> {
+export async function saveResults(
+  trx: Db,
+  batch: string,
+  progress: BatchProgress,
+  results: ItemResult[],
+): Promise<void> {
   const rows = results.map(({ index, succeeded, incomplete, outputs }): BatchResultRow => ({
     batch,
     position: index,
@@ -41,11 +46,11 @@ function claimOf(row: BatchItemRow, claimedAt: number, isRepeat: boolean): Claim
 export async function advanceLanes(
   trx: Db,
   batch: string,
-  progress: Progress,
-  turns: PausingTurn[],
-): Promise<LaneOrder[]> {
+  progress: BatchProgress,
+  requests: PausingRequest[],
+): Promise<LaneReply[]> {
   const now = Date.now();
-  const results = turns.flatMap(({ lane, finished }) =>
+  const results = requests.flatMap(({ lane, finished }) =>
     finished && countResult(progress, lane, finished) ? [finished] : [],
   );
   await saveResults(trx, batch, progress, results);
@@ -53,10 +58,10 @@ export async function advanceLanes(
   const items = trx.selectFrom('batch_items').selectAll().where('batch', '=', batch);
   const waits = new Map<number, number | undefined>();
   const rows = new Map<number, BatchItemRow>();
-  for (const { lane, wantsMore, pauses } of turns) {
+  for (const { lane, wantsMore, pauses } of requests) {
     const position = progress.lanes[lane]?.position;
     if (position !== undefined) rows.set(lane, await items.where('position', '=', position).executeTakeFirstOrThrow());
-    else if (!pauses && !waits.has(lane)) waits.set(lane, admit(progress, lane, wantsMore, now));
+    else if (!pauses && !waits.has(lane)) waits.set(lane, grantStart(progress, lane, wantsMore, now));
   }
 
   const claiming = [...waits.keys()].filter((lane) => waits.get(lane) === 0);
@@ -78,7 +83,7 @@ export async function advanceLanes(
   }
 
   const counts = countsOf(progress);
-  return turns.map(({ lane }) => {
+  return requests.map(({ lane }) => {
     const row = rows.get(lane);
     return row
       ? { claim: claimOf(row, progress.lanes[lane]?.at ?? now, !waits.has(lane)), counts }

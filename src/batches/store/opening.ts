@@ -3,7 +3,7 @@ import type { Json } from '../../values/json.js';
 import { treeOf } from '../../engine/ids.js';
 import type { BatchSpec } from '../../engine/services.js';
 import { saveItems } from './items.js';
-import type { Progress } from '../lane-rules.js';
+import type { BatchProgress } from '../lane-rules.js';
 import type { Db } from '../../store/database.js';
 import type { BatchItemRow, BatchRow } from '../../store/tables.js';
 
@@ -35,7 +35,7 @@ export async function openBatch(
   await saveItems(trx, spec, rows, earlier);
 
   const reused = rows.filter((row) => row.reuses !== null).length;
-  const progress: Progress = {
+  const progress: BatchProgress = {
     total: rows.length,
     succeeded: reused,
     failed: 0,

@@ -1,11 +1,11 @@
 import type { Json, JsonObject } from '../../values/json.js';
 import { LIMITS } from '../../values/limits.js';
 import type { BatchCounts } from '../../engine/run.js';
-import type { BatchSpec, BatchSummary, ItemResult, LaneOrder, LaneTurn } from '../../engine/services.js';
+import type { BatchSpec, BatchSummary, ItemResult, LaneReply, LaneRequest } from '../../engine/services.js';
 import { lanesOf, musterCrews, musterLanes, type Muster } from '../crew-rules.js';
-import { advanceLanes, saveResults, type PausingTurn } from './lanes.js';
+import { advanceLanes, saveResults, type PausingRequest } from './lanes.js';
 import { openBatch } from './opening.js';
-import { countResult, countsOf, halt, type Progress } from '../lane-rules.js';
+import { countResult, countsOf, halt, type BatchProgress } from '../lane-rules.js';
 import { readResults, type ResultFilter, type StoredResult } from './results.js';
 import type { Database, Db } from '../../store/database.js';
 import type { GroupCommit } from '../../store/group-commit.js';
@@ -22,7 +22,7 @@ export interface BatchHead {
   counts: BatchCounts;
 }
 
-type LeasedTurn = PausingTurn & { lease?: Lease };
+type LeasedRequest = PausingRequest & { lease?: Lease };
 
 function failedResult(index: number, outputs: JsonObject): ItemResult {
   return { index, succeeded: false, incomplete: false, retryable: false, outputs };
@@ -31,13 +31,13 @@ function failedResult(index: number, outputs: JsonObject): ItemResult {
 /** Batches, their items and their results. */
 export class BatchStore {
   /** Resolves to `undefined`, and changes nothing, for a lane whose lease has passed to another worker. */
-  readonly advance: (turn: LeasedTurn) => Promise<LaneOrder | undefined>;
+  readonly advance: (request: LeasedRequest) => Promise<LaneReply | undefined>;
 
   constructor(
     private readonly database: Database,
     commits: GroupCommit,
   ) {
-    this.advance = commits.writer((trx, turns: LeasedTurn[]) => this.advanceAll(trx, turns));
+    this.advance = commits.writer((trx, requests: LeasedRequest[]) => this.advanceAll(trx, requests));
   }
 
   /** Does nothing for a batch that is already there. */
@@ -56,32 +56,32 @@ export class BatchStore {
     });
   }
 
-  private async advanceAll(trx: Db, turns: LeasedTurn[]): Promise<(LaneOrder | undefined)[]> {
+  private async advanceAll(trx: Db, requests: LeasedRequest[]): Promise<(LaneReply | undefined)[]> {
     const isCurrent = await currentLeases(
       this.database,
       trx,
-      turns.flatMap((turn) => turn.lease ?? []),
+      requests.flatMap((request) => request.lease ?? []),
     );
-    const allowed = turns.filter(({ lease }) => !lease || isCurrent(lease));
-    const orders = new Map<LaneTurn, LaneOrder | undefined>();
+    const allowed = requests.filter(({ lease }) => !lease || isCurrent(lease));
+    const replies = new Map<LaneRequest, LaneReply | undefined>();
     // In one order everywhere, so that two workers never wait for each other's locks.
-    for (const batch of [...new Set(allowed.map((turn) => turn.batch))].sort()) {
-      const own = allowed.filter((turn) => turn.batch === batch);
+    for (const batch of [...new Set(allowed.map((request) => request.batch))].sort()) {
+      const own = allowed.filter((request) => request.batch === batch);
       const given = await this.change(trx, batch, (progress) => advanceLanes(trx, batch, progress, own));
-      own.forEach((turn, index) => orders.set(turn, given[index]));
+      own.forEach((request, index) => replies.set(request, given[index]));
     }
-    return turns.map((turn) => orders.get(turn));
+    return requests.map((request) => replies.get(request));
   }
 
   private async change<Result>(
     trx: Db,
     id: string,
-    edit: (progress: Progress) => Promise<Result> | Result,
+    edit: (progress: BatchProgress) => Promise<Result> | Result,
   ): Promise<Result> {
     const row = await this.database
       .lock(trx.selectFrom('batches').select('progress').where('id', '=', id))
       .executeTakeFirstOrThrow();
-    const progress = JSON.parse(row.progress) as Progress;
+    const progress = JSON.parse(row.progress) as BatchProgress;
     const result = await edit(progress);
     const edited = JSON.stringify(progress);
     if (edited !== row.progress)
@@ -91,7 +91,7 @@ export class BatchStore {
 
   private transact<Result>(
     id: string,
-    edit: (progress: Progress, trx: Db) => Promise<Result> | Result,
+    edit: (progress: BatchProgress, trx: Db) => Promise<Result> | Result,
   ): Promise<Result> {
     return this.database.db.transaction().execute((trx) => this.change(trx, id, (progress) => edit(progress, trx)));
   }
@@ -189,7 +189,7 @@ export class BatchStore {
       .execute();
     return new Map(
       rows.map(({ progress: text, closed, ...row }) => {
-        const progress = JSON.parse(text) as Progress;
+        const progress = JSON.parse(text) as BatchProgress;
         return [
           row.task,
           { ...row, closed: closed === 1, concurrency: progress.concurrency, counts: countsOf(progress) },

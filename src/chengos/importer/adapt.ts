@@ -30,7 +30,7 @@ const model: Adapter = (settings) => {
   const rich = take(settings, 'user_message_rich');
   const parts = [take(settings, 'user_message'), take(settings, 'task')];
   if (parts.some(Boolean)) settings.set('user_message', joined(parts, '\n\n'));
-  // The rich message repeats the plain one and the context's last turn, so it counts only without them.
+  // The rich message repeats the plain one and the context's last message, so it counts only without them.
   if (rich) {
     const plain = expressionOf(settings.get('user_message'));
     const alone = `${plain}.orValue('') == '' && ${expressionOf(settings.get('context'))} == null`;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { parsedIfJson } from '../importer/json-in-text.js';
 import { BraidError } from '../../values/errors.js';
 import { asText, isObject, own, type Json } from '../../values/json.js';
-import { contextSchema, isContext, toContext, withTurn, type Context } from '../../nodes/conversation.js';
+import { contextSchema, isContext, toContext, withMessage, type Context } from '../../nodes/conversation.js';
 import { definePure } from '../../engine/node.js';
 import { anyValue } from './ports.js';
 
@@ -11,8 +11,8 @@ const passedOn = z.string().optional().describe("Handed on; the run's input wins
 const passed = z.string().nullable().describe('As it was given.');
 
 function lastTurn({ history }: Context, role: string): string | undefined {
-  const turn = history.findLast((message) => message.role === role);
-  return turn && asText(turn['content'] ?? '');
+  const last = history.findLast((message) => message.role === role);
+  return last && asText(last['content'] ?? '');
 }
 
 /** A chat client may wrap the text in one or more typed parts. Any other JSON is the message itself. */
@@ -68,7 +68,7 @@ export const chatInput = definePure({
       const raw = sent ?? input.raw_input;
       if (raw === undefined) throw new BraidError('INVALID_INPUT', 'There is no message. Give the run a "raw_input".');
       text = textOf(raw);
-      context = withTurn(context, 'user', text);
+      context = withMessage(context, 'user', text);
     }
     const passOn = (name: string, saved: string | undefined): string | null =>
       asText(fromRun(name) ?? saved ?? '') || null;

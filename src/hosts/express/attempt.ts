@@ -25,7 +25,13 @@ export interface ExpressSetup {
   /** Lists a run, with its record if it has ended. */
   save(run: RunStart & { startedAt: number; inline: boolean; record?: RunRecord }): Promise<unknown>;
   /** When `mustMove` says yes between two items, the attempt is abandoned and the next one goes on with the lane. */
-  runLane(attempt: Attempt, job: LaneJob, program: Program, stop: Stop, mustMove?: () => boolean): Promise<void>;
+  runLane(
+    attempt: ActivityAttempt,
+    job: LaneJob,
+    program: Program,
+    stop: Stop,
+    mustMove?: () => boolean,
+  ): Promise<void>;
   launch: (start: RunStart) => Promise<void>;
 }
 
@@ -46,7 +52,7 @@ export function callAt(time: number, then: () => void): () => void {
  * One attempt at an express activity. Once it is abandoned, its runs simply stop where they are, as in a crash:
  * nothing that they wait for resolves, so they record nothing and the next attempt takes up their journals.
  */
-export class Attempt {
+export class ActivityAttempt {
   readonly abandoned = new Stop();
 
   constructor(
@@ -60,7 +66,7 @@ export class Attempt {
   }
 
   /** Repeats a call on the store or on Temporal until it works, so that a finished effect is not lost to a hiccup. */
-  async patiently<Result>(call: () => Promise<Result>): Promise<Result> {
+  async retrying<Result>(call: () => Promise<Result>): Promise<Result> {
     for (let backoffMs = 100; !this.abandoned.reason; backoffMs = Math.min(backoffMs * 2, LONGEST_BACKOFF_MS)) {
       try {
         const result = await call();

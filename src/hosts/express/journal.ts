@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import type { JournalEntry } from './store.js';
 
 /** Saves an entry. It never rejects: a run that cannot write must not go on, so it then never resolves either. */
@@ -45,16 +45,16 @@ export class Journal {
 
   async replay(): Promise<void> {
     // Between answers the interpreter runs until it has nothing left to do, as it does between two writes.
-    await nextTurn();
+    await setImmediate();
     for (const entry of this.entries) {
       this.answer(entry);
-      await nextTurn();
+      await setImmediate();
     }
   }
 
   async cancel(): Promise<void> {
     if (this.waiting.has(CANCELLATION)) await this.save(CANCELLATION, undefined);
-    await nextTurn();
+    await setImmediate();
   }
 
   /** The requests that are open now. A worker that was lost can have begun only these. */

@@ -6,13 +6,13 @@ import type { InlineNodes } from '../../engine/run-state.js';
 import { relayServices, type Services } from '../../engine/services.js';
 import { CANCELLED, Stop } from '../../engine/stop.js';
 import type { JournalEntry } from './store.js';
-import { callAt, neverWoken, unlessStopped, type Attempt } from './attempt.js';
+import { callAt, neverWoken, unlessStopped, type ActivityAttempt } from './attempt.js';
 import { Journal } from './journal.js';
 
 /** Most express runs are over by then, and are saved in one write instead of two. */
 const LISTED_AFTER_MS = 300;
 
-export interface Placing {
+export interface Placement {
   startedAt: number;
   /** An earlier attempt may have worked on this run. */
   resumed: boolean;
@@ -25,13 +25,13 @@ type Call = (...args: unknown[]) => Promise<unknown>;
 /** `attempt` is used only once the journal is live. */
 function hostOver(
   journal: Journal,
-  attempt: () => Attempt,
+  attempt: () => ActivityAttempt,
   start: RunStart,
   inline: boolean,
   closeRun: Services['closeRun'],
 ): Host {
-  const durably = <Value>(call: (setup: Attempt['setup']) => Promise<Value>): Promise<Value> =>
-    journal.request(() => attempt().patiently(() => call(attempt().setup)));
+  const durably = <Value>(call: (setup: ActivityAttempt['setup']) => Promise<Value>): Promise<Value> =>
+    journal.request(() => attempt().retrying(() => call(attempt().setup)));
   const ownServices: Partial<Services> = {
     openRun: async ({ continues }) =>
       continues
@@ -70,15 +70,20 @@ function hostOver(
 }
 
 /** Interprets a run in this process, from wherever its journal ends. */
-export async function runExpress(attempt: Attempt, start: RunStart, placing: Placing, outer: Stop): Promise<RunRecord> {
+export async function runExpress(
+  attempt: ActivityAttempt,
+  start: RunStart,
+  placing: Placement,
+  outer: Stop,
+): Promise<RunRecord> {
   const { setup } = attempt;
   const { startedAt, resumed, inline } = placing;
   const runId = start.request.id;
-  const entries = resumed ? await attempt.patiently(() => setup.journal.read(runId)) : [];
+  const entries = resumed ? await attempt.retrying(() => setup.journal.read(runId)) : [];
   const stop = new Stop();
   const write = async (position: number, entry: JournalEntry): Promise<void> => {
     const append = { lease: attempt.lease, runId, position, entry };
-    if (!(await attempt.patiently(() => setup.journal.append(append)))) await attempt.abandon();
+    if (!(await attempt.retrying(() => setup.journal.append(append)))) await attempt.abandon();
   };
   const journal = new Journal(entries, startedAt, write, () => stop.trigger(CANCELLED));
 
@@ -87,7 +92,7 @@ export async function runExpress(attempt: Attempt, start: RunStart, placing: Pla
   // An abandoned run is listed too: if its parent was terminated, a retry must find its journal.
   const endings = [callAt(Date.now() + LISTED_AFTER_MS, list), attempt.abandoned.onStop(list)];
   const closeRun: Services['closeRun'] = async (_id, ended) => {
-    await attempt.patiently(() => setup.save({ ...opening, record: ended }));
+    await attempt.retrying(() => setup.save({ ...opening, record: ended }));
   };
 
   const record = newRecord(start, startedAt);

@@ -28,7 +28,7 @@ import {
 } from '../../engine/host.js';
 import { crewId } from '../../engine/ids.js';
 import { emptyRecord, TERMINATED, type RunRecord, type RunStart } from '../../engine/run.js';
-import { relayServices, type LaneTurn, type Services } from '../../engine/services.js';
+import { relayServices, type LaneRequest, type Services } from '../../engine/services.js';
 import { CANCELLED, Stop } from '../../engine/stop.js';
 import { Commands, EVENTS } from './commands.js';
 import { Mailbox } from './mailbox.js';
@@ -63,9 +63,9 @@ const SERVICE: LocalActivityOptions = {
 };
 
 /** These are most of the rows in a batch's timeline. */
-function summaryOf(service: keyof Services, [turn]: unknown[]): string | undefined {
+function summaryOf(service: keyof Services, [request]: unknown[]): string | undefined {
   if (service !== 'advanceLane') return undefined;
-  const { finished } = turn as LaneTurn;
+  const { finished } = request as LaneRequest;
   return finished ? `save item #${finished.index}, take the next` : 'take an item';
 }
 

@@ -10,7 +10,7 @@ export type Part = ({ type: 'text' | 'reasoning'; text: string } | ToolCall) & {
 
 export type ToolResult = { text: string; isError: boolean };
 
-export type Turn =
+export type ModelMessage =
   | { role: 'user'; text: string }
   | { role: 'assistant'; parts: Part[] }
   | { role: 'tool'; results: (ToolResult & Pick<ToolCall, 'id' | 'name'>)[] };
@@ -29,7 +29,8 @@ export type Question = {
   /** Default: the worker's `BRAID_MODEL`. */
   model?: string;
   system: string;
-  turns: Turn[];
+  /** The messages so far. Histories hold this name. */
+  turns: ModelMessage[];
   tools: ToolOffer[];
   sampling: Sampling;
   json?: { schema?: JsonObject };

@@ -8,7 +8,7 @@ import { callsOf, MODEL_CALL, type Question, type Reply } from './exchange.js';
 import { conversationOf, openingOf } from './opening.js';
 import { answerOf, runToolCall } from './tool-call.js';
 import { offerOf } from './tool-ports.js';
-import { addReply, openTranscript, outputsOf, turnsOf, type Round } from './transcript.js';
+import { addReply, openTranscript, outputsOf, messagesOf, type Round } from './transcript.js';
 
 const MOST_CORRECTIONS = 2;
 const CALLS_PER_REPLY = 50;
@@ -67,7 +67,12 @@ export async function converse(input: ModelInput, context: NodeContext, defaultI
       }
     }
 
-    const question: Question = { ...opening, turns: [...opening.turns, ...rounds.flatMap(turnsOf)], tools, budgeted };
+    const question: Question = {
+      ...opening,
+      turns: [...opening.turns, ...rounds.flatMap(messagesOf)],
+      tools,
+      budgeted,
+    };
     const outcome = await context.callEffect(MODEL_CALL, question, `${transcript.replies + 1} model`);
     if (outcome.error) return failed(outcome);
     addReply(transcript, outcome.output as Reply);

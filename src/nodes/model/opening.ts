@@ -1,9 +1,9 @@
 // From a model task's input to its first question.
 import { BraidError } from '../../values/errors.js';
 import { asText, isObject, type Json, type JsonObject } from '../../values/json.js';
-import { toContext, withTurn, type Context, type Message } from '../conversation.js';
+import { toContext, withMessage, type Context, type Message } from '../conversation.js';
 import type { ModelInput } from './contract.js';
-import type { Question, Sampling, Turn } from './exchange.js';
+import type { Question, Sampling, ModelMessage } from './exchange.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
 const SYSTEM_ROLES = new Set(['system', 'developer']);
@@ -12,7 +12,7 @@ export type Opening = Omit<Question, 'tools' | 'budgeted'>;
 
 export function conversationOf({ context, user_message: message }: ModelInput): Context {
   const earlier = toContext(context as Json | undefined);
-  return message === undefined ? earlier : withTurn(earlier, 'user', message);
+  return message === undefined ? earlier : withMessage(earlier, 'user', message);
 }
 
 function contentOf({ content }: Message): string {
@@ -43,7 +43,7 @@ export function openingOf(input: ModelInput, defaultInstruction: string): Openin
   const json = (schema ?? input.json_mode ?? config?.json_mode) ? { schema } : undefined;
   // Anthropic takes system text only at the start.
   const system = [input.instruction_prompt ?? defaultInstruction];
-  const turns: Turn[] = [];
+  const turns: ModelMessage[] = [];
   for (const message of conversationOf(input).history) {
     const text = contentOf(message);
     const role = message.role.toLowerCase();

@@ -1,8 +1,8 @@
 // What a model task has done so far. It is the task's memo, so a retried run goes on from it.
 import type { Json, JsonObject } from '../../values/json.js';
-import { withTurn, type Context } from '../conversation.js';
+import { withMessage, type Context } from '../conversation.js';
 import type { NodeContext, StepMemory } from '../../engine/node.js';
-import { callsOf, textOf, type Reply, type Turn, type Usage } from './exchange.js';
+import { callsOf, textOf, type Reply, type ModelMessage, type Usage } from './exchange.js';
 import type { Answered } from './tool-call.js';
 import { parseArguments } from './tool-ports.js';
 
@@ -47,9 +47,9 @@ export function addReply(transcript: Transcript, reply: Reply): void {
   transcript.rounds.push({ number: ++transcript.replies, reply, answers: [], memory: {} });
 }
 
-export function turnsOf({ reply, answers, correction }: Round): Turn[] {
-  // Providers refuse a turn with nothing in it.
-  const said: Turn[] = reply.parts.length > 0 ? [{ role: 'assistant', parts: reply.parts }] : [];
+export function messagesOf({ reply, answers, correction }: Round): ModelMessage[] {
+  // Providers refuse a message with nothing in it.
+  const said: ModelMessage[] = reply.parts.length > 0 ? [{ role: 'assistant', parts: reply.parts }] : [];
   if (correction !== undefined) return [...said, { role: 'user', text: correction }];
   const results = callsOf(reply).map(({ id, name }, index) => {
     const { text, isError } = answers[index] as Answered;
@@ -86,7 +86,7 @@ export function outputsOf(
   return {
     response,
     object: answer?.object ?? null,
-    context: answer ? withTurn(asked, 'assistant', response) : asked,
+    context: answer ? withMessage(asked, 'assistant', response) : asked,
     model: last?.model ?? null,
     finish_reason: last?.finish ?? null,
     iterations: replies,

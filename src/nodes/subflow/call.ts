@@ -5,7 +5,7 @@ import { pinnedCall, rootOf } from '../../definition/pins.js';
 import type { Program, Workflow } from '../../definition/workflow.js';
 import type { Caller, LaneHost } from '../../engine/host.js';
 import { childId } from '../../engine/ids.js';
-import type { Heritage, RunRecord, RunRequest } from '../../engine/run.js';
+import type { Inherited, RunRecord, RunRequest } from '../../engine/run.js';
 import type { Stop } from '../../engine/stop.js';
 import { DEFAULT_TIMEOUT_SECONDS, type SubflowInput } from './contract.js';
 import { endedOutputs, givenContext, refusedOutputs, startedOutputs } from './outputs.js';
@@ -42,10 +42,10 @@ export async function targetProgram(host: LaneHost, caller: Program, target: str
 /** The stack for a call of `workflow`, once that call is known to be allowed. */
 export function checkedStack(
   host: LaneHost,
-  heritage: Heritage,
+  heritage: Inherited,
   claimed: string[] | undefined,
   workflow: Workflow,
-): Heritage['callStack'] {
+): Inherited['callStack'] {
   const real = heritage.callStack;
   const above = (claimed ?? []).filter((id) => !real.some((caller) => caller.id === id));
   const stack = [...above.map((id) => ({ id, name: id.toLowerCase() === workflow.id ? workflow.name : id })), ...real];

@@ -5,7 +5,7 @@ import { asText, isObject, own, valueAt, type Json, type JsonObject } from '../.
 import { fitsLimit } from '../../values/limits.js';
 import { wavesOf } from '../../definition/waves.js';
 import type { Workflow } from '../../definition/workflow.js';
-import { fitContext, isContext, toContext, withTurn } from '../conversation.js';
+import { fitContext, isContext, toContext, withMessage } from '../conversation.js';
 import type { RunRecord } from '../../engine/run.js';
 import type { SubflowInput } from './contract.js';
 
@@ -61,7 +61,7 @@ function conversation(found: Json | undefined, response: Json, input: SubflowInp
   const last = context.history.at(-1);
   const answer = response === null ? undefined : asText(response);
   if (answer !== undefined && !(last?.role === 'assistant' && asText(last['content'] ?? '') === answer)) {
-    context = withTurn(context, 'assistant', answer);
+    context = withMessage(context, 'assistant', answer);
   }
   const fitted = fitContext(context, input.child_context_max_bytes);
   return {

@@ -1,5 +1,5 @@
 import type { Kysely, SelectQueryBuilder } from 'kysely';
-import type { Execution, Outcome } from '../record.js';
+import type { Execution, Ending } from '../record.js';
 import type { ExecutionRow, ScheduleTables } from './tables.js';
 
 const FINISHED = ['completed', 'failed', 'timeout', 'cancelled'] as const;
@@ -29,7 +29,7 @@ const COLUMNS = [
 
 type Rows = SelectQueryBuilder<ScheduleTables, 'scheduleExecutions', Omit<ExecutionRow, 'result'>>;
 export type Scope = { scheduleId?: number; lane?: string };
-export type Result = Pick<Outcome, 'output' | 'taskStatuses'>;
+export type Result = Pick<Ending, 'output' | 'taskStatuses'>;
 
 async function read(query: Rows): Promise<Execution[]> {
   return (await query.execute()).map((row) => ({ ...row, error: JSON.parse(row.error) as Execution['error'] }));

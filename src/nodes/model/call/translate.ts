@@ -7,7 +7,7 @@ import type {
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
 import type { JsonObject } from '../../../values/json.js';
-import type { Part, Question, Reply, Turn } from '../exchange.js';
+import type { Part, Question, Reply, ModelMessage } from '../exchange.js';
 import { parseArguments } from '../tool-ports.js';
 
 type AssistantPart = Extract<LanguageModelV3Message, { role: 'assistant' }>['content'][number];
@@ -37,12 +37,12 @@ function assistantPart(part: Part): AssistantPart {
   return { type: 'tool-call', toolCallId: part.id, toolName: part.name, input, providerOptions };
 }
 
-function messageOf(turn: Turn): LanguageModelV3Message {
-  if (turn.role === 'user') return { role: 'user', content: [{ type: 'text', text: turn.text }] };
-  if (turn.role === 'assistant') return { role: 'assistant', content: turn.parts.map(assistantPart) };
+function messageOf(message: ModelMessage): LanguageModelV3Message {
+  if (message.role === 'user') return { role: 'user', content: [{ type: 'text', text: message.text }] };
+  if (message.role === 'assistant') return { role: 'assistant', content: message.parts.map(assistantPart) };
   return {
     role: 'tool',
-    content: turn.results.map(({ id, name, text, isError }) => ({
+    content: message.results.map(({ id, name, text, isError }) => ({
       type: 'tool-result',
       toolCallId: id,
       toolName: name,

@@ -1,12 +1,12 @@
 import type { Stop } from './stop.js';
 
-/** `max_parallelism`: slots are given in the order in which they were asked for. */
-export class Slots {
+/** Holds a run to its `max_parallelism`. Permits are given in the order in which they were asked for. */
+export class Semaphore {
   private readonly queue = new Set<() => void>();
 
   constructor(private free: number) {}
 
-  /** Resolves to false, with no slot taken, if it was stopped first. */
+  /** Resolves to false, with no permit taken, if it was stopped first. */
   take(stop: Stop): boolean | Promise<boolean> {
     if (stop.reason) return false;
     if (this.free > 0) {
@@ -37,19 +37,19 @@ export class Slots {
   }
 }
 
-/** One task's hold on a slot. With no `slots`, the task needs none. */
-export class Seat {
+/** One task's permit to run. A task that is given no semaphore needs none. */
+export class Permit {
   private held = false;
 
-  constructor(private readonly slots?: Slots) {}
+  constructor(private readonly semaphore?: Semaphore) {}
 
   async take(stop: Stop): Promise<boolean> {
-    this.held = (await this.slots?.take(stop)) ?? false;
+    this.held = (await this.semaphore?.take(stop)) ?? false;
     return !stop.reason;
   }
 
   leave(): void {
-    if (this.held) this.slots?.give();
+    if (this.held) this.semaphore?.give();
     this.held = false;
   }
 }
