@@ -96,7 +96,7 @@ export const batch = defineControl({
   type: 'tools/batch_subflow',
   description: 'Runs a workflow for each item of a list, a set number at a time, and gives the results in order.',
   formLike: true,
-  continuesAlways: true,
+  continues: 'always',
   input: batchInput,
   output: batchOutput,
   targets: targetsOf,

@@ -52,10 +52,11 @@ export interface ControlNode<
   kind: 'control';
   /** The most history events that it adds for this unchecked input. Default: 12. */
   historyEvents?(input: JsonObject): number;
-  /** On a retry it sorts out by itself what a changed input or an undo means, so it always keeps its key. */
-  continuesAlways?: boolean;
-  /** The same for a changed input alone, as long as its work was neither finished nor undone. */
-  continuesHalfDone?: boolean;
+  /**
+   * For a node that keeps its key in a retry though its input has changed. `half done`: unless its work was finished or
+   * undone. `always`: it works out by itself what a changed input or an undo means.
+   */
+  continues?: 'half done' | 'always';
   /** Ports that only shape its outputs. When no other has changed, it runs again under the same key. */
   shapingInputs?: string[];
   /** The outputs that the task still gives when its input is refused. */

@@ -3,7 +3,7 @@ import { own } from '../values/json.js';
 import type { Task } from '../definition/workflow.js';
 import { verdictOf, type Verdict } from './dependencies.js';
 import { walkGraph } from './graph.js';
-import { hasUnfinishedUndo, wasUndone } from './retry/rules.js';
+import { standingOf } from './retry/standing.js';
 import type { RunState } from './run-state.js';
 import { CANCELLED, Stop, type StopReason } from './stop.js';
 import { runTask } from './task.js';
@@ -29,7 +29,7 @@ export class Phase {
     this.rivals = tasks.filter((task) => task.stopOn?.length);
     const earlier = tasks[0]?.cleanup ? [] : Object.entries(run.record.carried ?? {});
     this.won = new Set(
-      earlier.filter(([, state]) => state.status === 'success' && !wasUndone(state)).map(([id]) => id),
+      earlier.filter(([, state]) => state.status === 'success' && standingOf(state) !== 'undone').map(([id]) => id),
     );
   }
 
@@ -92,9 +92,9 @@ export class Phase {
     const { run } = this;
     const carried = run.record.carried;
     const earlier = carried && !task.cleanup ? own(carried, task.id) : undefined;
-    if (earlier && hasUnfinishedUndo(earlier)) {
+    if (earlier && standingOf(earlier) === 'half undone') {
       await finishUndo(run, task, earlier);
-      if (hasUnfinishedUndo(earlier)) {
+      if (standingOf(earlier) === 'half undone') {
         const why = earlier.undo?.error?.message ?? '';
         throw new BraidError('UNDO_UNFINISHED', `The earlier run's undo of this task must finish first. ${why}`);
       }

@@ -3,7 +3,7 @@ import { LIMITS } from '../values/limits.js';
 import type { Task } from '../definition/workflow.js';
 import { handOver } from './handover.js';
 import type { Outcome } from './host.js';
-import { canReuse, printsOf, startingPoint } from './retry/rules.js';
+import { takeOver } from './retry/take-over.js';
 import type { RunState } from './run-state.js';
 import type { TaskState } from './run.js';
 import { Permit } from './permits.js';
@@ -45,18 +45,11 @@ async function start(
   while (run.mustYield) await run.yieldToOthers();
   state.status = 'running';
   state.startedAt = run.host.now();
-  const isPure = run.nodes.get(task.uses)?.kind === 'pure';
   const first = run.prepare(task, task.repeat && { index: 0, last: null });
-  const prints = printsOf(run, task, first);
-  if (!isPure && earlier && canReuse(earlier, prints.fingerprint)) {
-    Object.assign(state, earlier, { reused: true, cost: undefined, undo: undefined });
-    holdResult(run, task, state);
-    return;
-  }
+  const { trace, reused } = Object.assign(state, takeOver(run, task, first, earlier));
+  if (reused) return holdResult(run, task, state);
 
-  const { trace, collected } = startingPoint(run, task, prints, isPure ? undefined : earlier);
-  Object.assign(state, { trace, collected, kept: (isPure || trace.continues) && earlier?.kept });
-  if (!isPure) run.host.changed?.();
+  if (run.nodes.get(task.uses)?.kind !== 'pure') run.host.changed?.();
   const limit = { ms: task.timeoutMs, subject: 'The task', source: `timeout of ${task.id}` };
   const [outcome, stop] = await withTimeout(run.host, limit, outer, async (inner) => {
     const active = { run, task, state, trace, permit, stop: inner };

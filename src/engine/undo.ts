@@ -1,6 +1,6 @@
 import type { Call, Task } from '../definition/workflow.js';
 import { walkGraph } from './graph.js';
-import { hasUnfinishedUndo } from './retry/rules.js';
+import { standingOf } from './retry/standing.js';
 import { RunState } from './run-state.js';
 import type { TaskState, Trace } from './run.js';
 import { Stop } from './stop.js';
@@ -21,10 +21,6 @@ function runUndo(run: RunState, task: Task, undo: Call, subject: TaskState, labe
   return runTask(run, asTask, subject.undo, new Stop(), earlier);
 }
 
-function needsUndo({ status, trace, kept }: TaskState): boolean {
-  return !kept && (status === 'success' || Boolean(trace?.uncertain ?? trace?.partial));
-}
-
 function undoScopeOf(run: RunState, task: Task): Trace['undoScope'] {
   const others = (task.undoReads ?? []).filter((id) => id !== task.id);
   const read = others.map((id) => [id, { ...run.state(id), trace: undefined, undo: undefined }] as const);
@@ -43,11 +39,11 @@ export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
     (task) => dependents.get(task.id) ?? [],
     async (task) => {
       const state = run.state(task.id);
-      if (!task.undo || !needsUndo(state)) return;
+      if (!task.undo || state.kept || standingOf(state) === 'refused') return;
       const trace = state.trace as Trace;
       trace.undoScope = undoScopeOf(run, task);
       await runUndo(run, task, task.undo, state);
-      if (!hasUnfinishedUndo(state)) trace.undoScope = undefined;
+      if (standingOf(state) !== 'half undone') trace.undoScope = undefined;
       if (state.undo?.error) failures.push(`The undo of "${task.id}" failed: ${state.undo.error.message}`);
     },
   );

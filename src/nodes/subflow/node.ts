@@ -11,7 +11,7 @@ export const subflow = defineControl({
   type: 'tools/subflow',
   description: 'Runs another workflow as a child, and gives its result.',
   formLike: true,
-  continuesHalfDone: true,
+  continues: 'half done',
   tuningInputs: TUNING_INPUTS,
   shapingInputs: SHAPING_INPUTS,
   input: subflowInput,

@@ -1,0 +1,27 @@
+// A run is replayed, for as long as it is open, by the rules of the engine that started it. Every difference between
+// engines is named here, and a fixture of the older engine tests it. CONTRIBUTING.md says how to add one.
+
+/** New runs, children and retries take this number. All that is unreleased shares it. */
+export const ENGINE = 2;
+
+/** Each change, with the first engine that has it. */
+const CHANGES = {
+  /** An activity's id names its step. Engine 1 only counted its activities. */
+  namedActivities: 2,
+};
+
+/** Engine 1, which is Braid 0.1.0, wrote no number. */
+export interface Versioned {
+  engine?: number;
+}
+
+export function engineHas({ engine = 1 }: Versioned, change: keyof typeof CHANGES): boolean {
+  return engine >= CHANGES[change];
+}
+
+export const NEEDS_NEWER_ENGINE = 'The run needs a newer Braid';
+
+/** Why this code must leave the work to another worker, if it must. */
+export function engineRefusal({ engine = 1 }: Versioned): string | undefined {
+  return engine > ENGINE ? `${NEEDS_NEWER_ENGINE}: it has engine ${engine}, and this one has ${ENGINE}.` : undefined;
+}
