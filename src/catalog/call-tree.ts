@@ -1,4 +1,5 @@
 import type { Target } from '../definition/check/outline.js';
+import { callRefusal } from '../definition/call-rules.js';
 import { readDocument } from '../definition/document.js';
 import { BraidError, describeProblem } from '../values/errors.js';
 import { LIMITS } from '../values/limits.js';
@@ -23,27 +24,12 @@ function atCall(caller: Edition, { path }: Target, { code, message, kind }: Brai
 }
 
 function refusalOf(callers: Edition[], called: Edition): BraidError | undefined {
-  const chain = [...callers, called];
-  const names = (editions: Edition[]): string => editions.map(({ name }) => name).join(' → ');
-  const twin = callers.find(({ id }) => id === called.id);
-  if (twin) {
-    const note =
-      twin.path && called.path && twin.path !== called.path ? ` ${twin.path} and ${called.path} have one id.` : '';
-    return new BraidError('RECURSIVE_CALL', `A workflow cannot call itself: ${names(chain)}.${note}`);
-  }
-  if (callers.length > LIMITS.subflowDepth) {
-    return new BraidError(
-      'LIMIT_EXCEEDED',
-      `Calls are nested deeper than the limit, ${LIMITS.subflowDepth}: ${names(chain)}.`,
-    );
-  }
-  if (checked(callers.at(-1) as Edition).workflow.express && !checked(called).workflow.express) {
-    return new BraidError(
-      'EXPRESS_CANNOT_WAIT',
-      `An express workflow can only call express ones, and "${called.name}" is not.`,
-    );
-  }
-  return undefined;
+  const refusal = callRefusal(callers, checked(callers.at(-1) as Edition).workflow.express, checked(called).workflow);
+  if (!refusal) return undefined;
+  const twin = callers.find(({ id, path }) => id === called.id && path && called.path && path !== called.path);
+  // A file's problem has the code that its other breaches of express mode have.
+  const code = refusal.code === 'NOT_EXPRESS' ? 'EXPRESS_CANNOT_WAIT' : refusal.code;
+  return new BraidError(code, refusal.message + (twin ? ` ${twin.path} and ${called.path} have one id.` : ''));
 }
 
 /** Loads all that a workflow names literally, at any depth. The programs of one pinner share their `workflows`. */

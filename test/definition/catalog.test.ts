@@ -1,13 +1,11 @@
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import Database from 'better-sqlite3';
-import { Kysely, SqliteDialect } from 'kysely';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Catalog } from '../../src/catalog/catalog.js';
 import { pinnedCall, rootOf } from '../../src/definition/pins.js';
 import type { Program } from '../../src/definition/workflow.js';
-import { createWorkflowTables, WorkflowStore, type WorkflowTables } from '../../src/catalog/store.js';
+import { openStore } from '../../src/stores.js';
 import { nodes } from './contracts.js';
 
 const ID = '7c0e4a52-1d3b-4c6f-9a8e-2b5d7f9c1e30';
@@ -29,10 +27,8 @@ function folderWith(files: Record<string, string>) {
 }
 
 async function servedWith(files: Record<string, string>) {
-  const db = new Kysely<unknown>({ dialect: new SqliteDialect({ database: new Database(':memory:') }) });
-  onTestFinished(() => db.destroy());
-  await createWorkflowTables(db);
-  const store = new WorkflowStore(db as Kysely<WorkflowTables>);
+  const { workflows: store, close } = await openStore(':memory:');
+  onTestFinished(close);
   const warnings: string[] = [];
   const ignore = () => {};
   const log = { debug: ignore, info: ignore, error: ignore, warn: (_: object, text: string) => warnings.push(text) };

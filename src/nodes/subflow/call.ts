@@ -1,6 +1,6 @@
 import { BraidError, toErrorInfo } from '../../values/errors.js';
 import { isObject, type Json, type JsonObject } from '../../values/json.js';
-import { limitError, LIMITS } from '../../values/limits.js';
+import { callRefusal } from '../../definition/call-rules.js';
 import { pinnedCall, rootOf } from '../../definition/pins.js';
 import type { Program, Workflow } from '../../definition/workflow.js';
 import type { Caller, LaneHost } from '../../engine/host.js';
@@ -49,16 +49,8 @@ export function checkedStack(
   const real = heritage.callStack;
   const above = (claimed ?? []).filter((id) => !real.some((caller) => caller.id === id));
   const stack = [...above.map((id) => ({ id, name: id.toLowerCase() === workflow.id ? workflow.name : id })), ...real];
-  const first = stack.findIndex(({ id }) => id.toLowerCase() === workflow.id);
-  if (first !== -1) {
-    const chain = [...stack.slice(first), workflow].map(({ name }) => name).join(' → ');
-    throw new BraidError('RECURSIVE_CALL', `A workflow may not call itself: ${chain}.`);
-  }
-  if (stack.length > LIMITS.subflowDepth)
-    throw limitError(`Subflows are nested deeper than the limit, ${LIMITS.subflowDepth}.`);
-  if (host.express && !workflow.express) {
-    throw new BraidError('NOT_EXPRESS', `An express workflow cannot call "${workflow.name}", which is not express.`);
-  }
+  const refusal = callRefusal(stack, host.express, workflow);
+  if (refusal) throw refusal;
   return stack;
 }
 
