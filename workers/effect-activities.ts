@@ -2,20 +2,24 @@ import { CancelledFailure } from '@temporalio/common';
 import type { EffectNode } from '../src/engine/effect.js';
 import type { EffectCall, Outcome } from '../src/engine/host.js';
 import { Stop } from '../src/engine/stop.js';
-import { failureOf } from '../src/temporal/protocol.js';
+import { failureOf, type Dispatch } from '../src/temporal/protocol.js';
 import type { EffectRunner } from './effects.js';
-import { withHeartbeat } from '../src/temporal/heartbeat.js';
+import { runDispatched, type DispatchRules } from './dispatch.js';
 
-type EffectActivity = (call: EffectCall) => Promise<Outcome>;
+export type EffectActivity = (call: EffectCall, dispatch?: Dispatch) => Promise<Outcome>;
 
 /** One activity type for each node, so that Temporal UI shows which it is. `default` answers for a node that is missing. */
-export function effectActivities(runner: EffectRunner, nodes: readonly EffectNode[]): Record<string, EffectActivity> {
-  const activity: EffectActivity = (call) =>
-    withHeartbeat(async ({ cancelled, dropped, attempt }) => {
+export function effectActivities(
+  runner: EffectRunner,
+  nodes: readonly EffectNode[],
+  rules: DispatchRules,
+): Record<string, EffectActivity> {
+  const activity: EffectActivity = (call, dispatch = {}) =>
+    runDispatched(dispatch, rules, async ({ cancelled, dropped, interrupted }) => {
       const stop = new Stop();
       stop.follow(cancelled);
       stop.follow(dropped);
-      const outcome = await runner.run(call, stop, attempt > 1);
+      const outcome = await runner.run(call, stop, interrupted);
       if (!outcome.error) return outcome;
       // Not the task's failure: Temporal gives the call to another worker.
       if (dropped.reason) throw new Error('The worker gave the call up.');

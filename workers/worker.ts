@@ -10,6 +10,7 @@ import { batchActivities } from '../src/batches/activities.js';
 import { runExpressLane } from '../src/batches/express-lane.js';
 import type { Services } from '../src/engine/services.js';
 import { runActivities } from '../src/runs/activities.js';
+import { stallReporter, type ReportStall } from '../src/metrics/stalls.js';
 import { Budgets } from '../src/budgets/budgets.js';
 import { effectActivities } from './effect-activities.js';
 import { EffectRunner } from './effects.js';
@@ -17,7 +18,7 @@ import { expressActivities } from './express-activities.js';
 import { withHeartbeat } from '../src/temporal/heartbeat.js';
 import { ensureRetention, retentionActivities } from '../src/retention/activities.js';
 import { installRuntime } from './runtime.js';
-import { UnwatchedWorker } from './unwatched-worker.js';
+import { TemporalWorker } from './temporal-worker.js';
 
 export const BUNDLE = createRequire(import.meta.url).resolve('#workflow-bundle');
 
@@ -46,7 +47,7 @@ export interface BraidWorker {
   stop(): Promise<void>;
 }
 
-function activitiesOf(braid: Braid, isDraining: () => boolean): object {
+function activitiesOf(braid: Braid, onStall: ReportStall, isDraining: () => boolean): object {
   const { core } = braid;
   const { store, log, options, records } = core;
   const { env = process.env, observer } = options;
@@ -59,12 +60,15 @@ function activitiesOf(braid: Braid, isDraining: () => boolean): object {
     ...batchActivities(core),
     pollWait: (wait, change) => store.waits.poll(wait, change),
   };
+  const hasEnded = async (id: string): Promise<boolean> =>
+    Boolean((await store.runs.head(id).catch(() => undefined))?.completed_at);
   const express: ExpressSetup = {
     nodes: core.inlineNodes,
     journal: store.journal,
     services,
     log,
     observer,
+    onStall,
     effect: (call, stop, interrupted) => runner.run(call, stop, interrupted),
     openInline: (start) => records.open(start, true),
     save: (run) => store.runs.open(run),
@@ -79,8 +83,8 @@ function activitiesOf(braid: Braid, isDraining: () => boolean): object {
       await withHeartbeat(() => renewWhileServing(braid.schedules.context));
       return retentionActivities(core).sweepExpired();
     },
-    ...effectActivities(runner, effects),
-    ...expressActivities(express, isDraining),
+    ...effectActivities(runner, effects, { onStall, hasEnded }),
+    ...expressActivities(express, { onStall, hasEnded }, isDraining),
   };
 }
 
@@ -92,21 +96,23 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
   await ensureRetention(braid.core);
   const { address, apiKey, tls } = temporal.options;
   const connection = await NativeConnection.connect({ address, apiKey, tls });
+  const onStall = stallReporter(log, braid.core.options.observer);
   let isDraining = false;
   let lastWorkAt = Date.now();
   const inbound: ActivityInboundCallsInterceptor = {
     execute: (input, next) => next(input).finally(() => (lastWorkAt = Date.now())),
   };
-  const worker = await UnwatchedWorker.create({
+  const worker = (await TemporalWorker.create({
     ...WORKER_TUNING,
     connection,
     namespace: temporal.namespace,
     taskQueue: temporal.taskQueue,
     dataConverter: temporal.dataConverter,
     workflowBundle: { codePath: BUNDLE },
-    activities: activitiesOf(braid, () => isDraining),
+    activities: activitiesOf(braid, onStall, () => isDraining),
     interceptors: { activity: [() => ({ inbound })] },
-  });
+  })) as TemporalWorker;
+  worker.onStall = onStall;
   const stopped = worker.run().finally(() => connection.close());
   temporal.startOver(connection);
   return {

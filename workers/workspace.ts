@@ -5,12 +5,12 @@ import { dataConverterOver, type LargeValues } from '../src/temporal/payloads.js
 import type { Approval } from '../src/waits/shapes.js';
 import { BraidError, messageOf } from '../src/values/errors.js';
 import type { Log } from '../src/engine/effect.js';
-import type { EffectCall, Outcome } from '../src/engine/host.js';
+import { stallReporter } from '../src/metrics/stalls.js';
 import { Secrets } from '../src/secrets/secrets.js';
 import { workspaceQueue } from '../src/workspaces/contract.js';
 import { effectTypeOf, runCommand } from '../src/workspaces/contract.js';
 import { localEffects, type LocalSetup } from '../src/workspaces/local/effects.js';
-import { effectActivities } from './effect-activities.js';
+import { effectActivities, type EffectActivity } from './effect-activities.js';
 import { EffectRunner } from './effects.js';
 import { installRuntime } from './runtime.js';
 
@@ -67,10 +67,13 @@ function activitiesOf({ folder, allowList, env, api, log }: WorkspaceSetup): obj
   const approval = (id: string, signal: AbortSignal): Promise<Approval> =>
     retrying(() => api.get<Approval>(`/approvals/${encodeURIComponent(id)}`), signal);
   const nodes = localEffects({ folder, allowList, env, secrets, approval });
-  const activities = effectActivities(new EffectRunner({ nodes, secrets, log }), nodes);
+  const activities = effectActivities(new EffectRunner({ nodes, secrets, log }), nodes, {
+    onStall: stallReporter(log),
+  });
   const command = effectTypeOf(runCommand);
-  const run = activities[command] as (call: EffectCall) => Promise<Outcome>;
-  return { ...activities, [command]: (call: EffectCall) => run({ ...call, once: true }) };
+  const run = activities[command] as EffectActivity;
+  const runOnce: EffectActivity = (call, dispatch) => run({ ...call, once: true }, dispatch);
+  return { ...activities, [command]: runOnce };
 }
 
 /** The SDK warns of a worker that has no workflows, which is what this one is meant to be. */

@@ -8,7 +8,7 @@ import { runCrew } from './crew.js';
 const CREW_HISTORY_EVENTS = 2000;
 
 export async function braidCrew(job: CrewJob, program: Program): Promise<void> {
-  const host = new TemporalHost();
+  const host = new TemporalHost(job);
   const mustMove = (): boolean => host.events > CREW_HISTORY_EVENTS;
   if (!(await runCrew(host, job, program, host.stop, { mustMove }))) await continueAsNew(job, program);
 }

@@ -5,6 +5,7 @@ import type { Program, Task } from '../definition/workflow.js';
 import type { Cost } from './cost.js';
 import type { EffectRun, FailureTraits } from './effect.js';
 import type { Budget, Inherited, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
+import type { Versioned } from './engines.js';
 import type { Services } from './services.js';
 import type { Stop } from './stop.js';
 
@@ -37,6 +38,11 @@ export interface EffectCall {
   taskQueue?: string;
 }
 
+/** Names an attempt in histories and journals. Open runs depend on these names. */
+export function nameOfAttempt({ step, attempt }: Pick<EffectCall, 'step' | 'attempt'>): string {
+  return attempt === 1 ? step : `${step} (attempt ${attempt})`;
+}
+
 /** The rest of one task, for a workflow with a history of its own. */
 export interface TaskJob {
   id: string;
@@ -58,7 +64,8 @@ export interface Caller {
   heritage: Inherited;
 }
 
-interface BatchJob {
+/** It has the engine of the run that holds the batch. */
+interface BatchJob extends Versioned {
   batch: string;
   step: string;
   caller: Caller;
@@ -87,7 +94,7 @@ export interface Host {
   readonly express: boolean;
   readonly services: Services;
   now(): number;
-  /** Resolves to false if it was stopped first. */
+  /** Resolves to false if it was stopped first. An express journal checks `summary`, so open runs need it unchanged. */
   sleep(ms: number, stop: Stop, summary: string): Promise<boolean>;
   effect(call: EffectCall, stop: Stop): Promise<Outcome>;
   child(start: RunStart, stop: Stop): Promise<RunRecord>;

@@ -28,6 +28,11 @@ export function childId(parentId: string, step: string): string {
   return `${treeOf(parentId)}.${slug(step)}-${digest(`${parentId}\n${step}`).slice(0, 16)}`;
 }
 
+/** Short, plain text for any step, and different for each. `number` keeps apart two requests of one step. */
+export function activityId(number: number, step: string): string {
+  return `${number}-${slug(step)}-${digest(step).slice(0, 8)}`;
+}
+
 export function crewId(batch: string, crew: number): string {
   return childId(batch, `crew ${crew + 1}`);
 }

@@ -3,6 +3,7 @@ import type { ErrorInfo } from '../values/errors.js';
 import type { Json, JsonObject } from '../values/json.js';
 import type { Program } from '../definition/workflow.js';
 import { addCost, type Cost } from './cost.js';
+import type { Versioned } from './engines.js';
 
 export const RUN_STATUSES = ['running', 'completed', 'failed', 'timeout', 'cancelled'] as const;
 export type RunStatus = (typeof RUN_STATUSES)[number];
@@ -28,15 +29,13 @@ export interface Inherited {
   workspace?: string;
 }
 
-export interface RunRequest extends Inherited {
+export interface RunRequest extends Inherited, Versioned {
   id: string;
   input: Json;
   /** Shared by a run and its retries. */
   origin: string;
   /** An earlier run may have the same origin; if so, this one repeats only what that one left undone. */
   continues?: boolean;
-  /** Tells a repeat of the request for a retry from another request for one. */
-  retryToken?: string;
   parentId?: string;
   /** The task or batch item that started it. */
   step?: string;
@@ -56,8 +55,8 @@ export type BatchCounts = { total: number; succeeded: number; failed: number; ru
 export type Turn = { status: TaskStatus; output: Json; error: ErrorInfo | null };
 
 /** What a retry needs to know of a task that started. */
-export interface Trace {
-  /** Of the node and its input. */
+export interface Trace extends Versioned {
+  /** A hash of the node and its input, by the rules of `engine`. */
   fingerprint: string;
   /** The same without the inputs that only shape the outputs, for a node that has some. */
   work?: string;
@@ -73,8 +72,10 @@ export interface Trace {
   partial?: boolean;
   /** What a control node chose to remember. */
   memo?: Json;
-  /** The turn that is under way, or was the last. */
+  /** The turn that is under way, or comes next. */
   loop?: { index: number; last: Turn | null };
+  /** What the last input read, where the record has since moved on. The input is shown from this. */
+  inputScope?: { status?: RunStatus; loop?: Trace['loop'] };
   /** Where `max` counts from: a retry of a loop that reached it gets as many turns again, and repeats none. */
   firstTurn?: number;
   /** What the task's undo read, kept until it has finished: made again, it must be the same call. */

@@ -130,24 +130,33 @@ export interface Services extends RunServices, BatchServices {
   pollWait(wait: Wait, change: { offered?: Json; givingUp: boolean }): Promise<JsonObject | null>;
 }
 
-const SERVICE_NAMES = [
-  'openPredecessor',
-  'openRun',
-  'closeRun',
-  'closedRecord',
-  'recoverRecord',
-  'pin',
-  'openBatch',
-  'advanceLane',
-  'musterLanes',
-  'musterCrews',
-  'closeBatch',
-  'batchCounts',
-  'pollWait',
-] as const satisfies (keyof Services)[];
+type Arguments<Name extends keyof Services> = Parameters<Services[Name]>;
+
+/** What each call is about, where a run can make several of its kind. Open runs depend on these names. */
+const SUBJECTS: { [Name in keyof Services]: ((...args: Arguments<Name>) => string) | null } = {
+  openPredecessor: null,
+  openRun: null,
+  closeRun: null,
+  closedRecord: null,
+  batchCounts: null,
+  recoverRecord: (id) => id,
+  pin: (target) => target,
+  openBatch: ({ id }) => id,
+  advanceLane: ({ batch, lane }) => `lane ${lane} of ${batch}`,
+  musterLanes: (batch) => batch,
+  musterCrews: (batch) => batch,
+  closeBatch: (batch) => batch,
+  pollWait: ({ id }) => id,
+};
 
 /** Services whose every call goes through `call`. */
-export function relayServices(call: (name: keyof Services, args: unknown[]) => Promise<unknown>): Services {
-  const relays = SERVICE_NAMES.map((name) => [name, (...args: unknown[]) => call(name, args)]);
+export function relayServices(
+  call: (name: keyof Services, args: unknown[], subject: string | undefined) => Promise<unknown>,
+): Services {
+  const relays = Object.entries(SUBJECTS).map(([name, subjectOf]) => [
+    name,
+    (...args: unknown[]) =>
+      call(name as keyof Services, args, (subjectOf as ((...args: unknown[]) => string) | null)?.(...args)),
+  ]);
   return Object.fromEntries(relays) as Services;
 }

@@ -62,6 +62,7 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
 
       const index = loop.index + 1;
       Object.assign(trace, { loop: { ...ended, index }, uncertain: undefined, memo: undefined });
+      trace.inputScope = { ...trace.inputScope, loop };
       if (index - (trace.firstTurn ?? 0) >= task.repeat.max) {
         trace.firstTurn = index;
         return exhausted(task.repeat, outcome);
@@ -77,6 +78,7 @@ function runTurn(active: ActiveTask, prepared: Prepared): Promise<Outcome> {
   const { run, task, state, trace, stop } = active;
   const index = trace.loop?.index ?? 0;
   if (task.repeat) state.turns = index + 1;
+  trace.inputScope = task.cleanup ? { status: run.record.status } : undefined;
   const site = {
     run,
     taskId: task.id,

@@ -24,6 +24,7 @@ export function prometheusObserver(registry: Registry): Observer {
 
   const runs = counter('braid_runs_total', 'Runs that ended, child runs included.', ['workflow', 'status']);
   const runTime = histogram('braid_run_duration_seconds', 'From start to end of a run.', ['workflow'], RUN_SECONDS);
+  const stalls = counter('braid_run_stalls_total', 'Times that a worker would not take a run further.', ['reason']);
   const attempts = counter('braid_effect_attempts_total', 'Attempts at effects.', ['node', 'outcome']);
   const attemptTime = histogram('braid_effect_duration_seconds', 'One attempt at an effect.', ['node'], CALL_SECONDS);
   const requests = counter('braid_http_requests_total', 'Requests to the API.', ['method', 'route', 'status']);
@@ -41,6 +42,7 @@ export function prometheusObserver(registry: Registry): Observer {
       runs.inc({ workflow, status });
       runTime.observe({ workflow }, durationMs / 1000);
     },
+    runStalled: (reason) => stalls.inc({ reason }),
     attemptEnded(type, outcome, durationMs) {
       const node = nodeLabel(type);
       attempts.inc({ node, outcome });

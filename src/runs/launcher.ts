@@ -6,6 +6,7 @@ import { valueAt, type Json } from '../values/json.js';
 import { checkedSize } from '../values/limits.js';
 import { rootOf } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
+import { ENGINE } from '../engine/engines.js';
 import { rootRunId } from '../engine/ids.js';
 import { isIncomplete, type Inherited, type RunStart } from '../engine/run.js';
 import { searchableId } from '../nodes/subflow/contract.js';
@@ -56,13 +57,24 @@ export class Launcher {
     const conversationId = plan.conversationId ?? searchableId.min(1).safeParse(valueAt(input, 'conversation_id')).data;
     const callbacks = { baseUrl, secret: randomBytes(16).toString('hex') };
     return {
-      request: { id, input, origin: id, callbacks, callStack: [], conversationId, workspace, scheduleId, scheduledAt },
+      request: {
+        id,
+        engine: ENGINE,
+        input,
+        origin: id,
+        callbacks,
+        callStack: [],
+        conversationId,
+        workspace,
+        scheduleId,
+        scheduledAt,
+      },
       program,
     };
   }
 
   /** The one run that may continue `id`. With `latest`, it uses the workflow as it is now. */
-  async planRetry(id: string, { latest, token }: { latest?: boolean; token?: string } = {}): Promise<RunStart> {
+  async planRetry(id: string, { latest }: { latest?: boolean } = {}): Promise<RunStart> {
     const { store, records, catalog } = this.core;
     const head = await records.head(id);
     if (head.status === 'running') throw conflict('RUN_OPEN', `Run ${id} is still running.`);
@@ -71,16 +83,14 @@ export class Launcher {
     const retryId = rootRunId(workflow.name, `retry of ${id}`);
     const newest = await store.runs.latest(head.origin);
     // Two retries of one run would each repeat its unfinished calls.
-    const isRepeat =
-      token !== undefined && newest?.id === retryId && (await store.runs.request(retryId)).retryToken === token;
-    if (newest && newest.id !== id && !isRepeat)
+    if (newest && newest.id !== id)
       throw conflict('ALREADY_RETRIED', `Run ${id} was already retried. The newest run is ${newest.id}.`);
     await this.checkHasWorkLeft(head);
 
     const program = latest ? await catalog.pin(workflow.id) : pinned;
     const { parentId: _parent, step: _step, budgets: _spent, ...request } = await store.runs.request(id);
     bindInput(rootOf(program).workflow, request.input);
-    return { request: { ...request, id: retryId, continues: true, retryToken: token }, program };
+    return { request: { ...request, id: retryId, engine: ENGINE, continues: true }, program };
   }
 
   private async checkHasWorkLeft({ id, status }: RunHead): Promise<void> {

@@ -70,8 +70,8 @@ export class Runs {
     id: string,
     { latest = false, idempotencyKey, ...waiting }: Starting & { latest?: boolean } = {},
   ): Promise<Run> {
-    const retryId = await this.core.store.idempotency.once(idempotencyKey, ['retry', id, latest], async (token) => {
-      const start = await this.launcher.planRetry(id, { latest, token });
+    const retryId = await this.core.store.idempotency.once(idempotencyKey, ['retry', id, latest], async () => {
+      const start = await this.launcher.planRetry(id, { latest });
       await this.launcher.launch(start);
       return start.request.id;
     });

@@ -51,7 +51,7 @@ async function runWithRetries(host: TemporalHost, id: number, first: RunStart, m
 
 /** One execution: its run, that run's retries, and the entry in the ledger. */
 export async function braidExecution(id: number): Promise<void> {
-  const host = new TemporalHost();
+  const host = new TemporalHost({});
   // A cancellation reaches the run through the host, and must not keep the outcome from being recorded.
   await CancellationScope.nonCancellable(async () => {
     const begun = await ledger.beginExecution(id);

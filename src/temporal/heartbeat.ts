@@ -8,14 +8,12 @@ export interface ActivityState {
   cancelled: Stop;
   /** Temporal has given this attempt up, or the worker is shutting down. Another attempt may follow. */
   dropped: Stop;
-  /** From 1. It rises only when a worker was lost. */
-  attempt: number;
 }
 
 /** Runs an activity's work with heartbeats, which are also how word of a cancellation arrives. */
 export async function withHeartbeat<Result>(work: (activity: ActivityState) => Promise<Result>): Promise<Result> {
   const context = Context.current();
-  const activity = { cancelled: new Stop(), dropped: new Stop(), attempt: context.info.attempt };
+  const activity = { cancelled: new Stop(), dropped: new Stop() };
   const onAbort = (): void =>
     (context.cancellationDetails?.cancelRequested ? activity.cancelled : activity.dropped).trigger(CANCELLED);
   if (context.cancellationSignal.aborted) onAbort();

@@ -4,6 +4,7 @@ import type { ErrorInfo } from '../values/errors.js';
 import type { Json } from '../values/json.js';
 import { rootOf } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
+import type { Versioned } from '../engine/engines.js';
 import type { LaneJob } from '../engine/host.js';
 import type { RunRecord, RunRequest, RunStart } from '../engine/run.js';
 
@@ -13,8 +14,14 @@ export const recordQuery = defineQuery<RunRecord, [detail: 'whole' | 'without va
 export const EXPRESS_RUN = 'express run';
 export const EXPRESS_LANE = 'express lane';
 
+/** What a workflow sends with each activity, so that a worker can tell whether to run it. */
+export interface Dispatch extends Versioned {
+  /** Temporal's run id of the workflow. A reset gives the workflow another. Engine 1 sent none. */
+  execution?: string;
+}
+
 /** How an express activity is called. */
-export interface ExpressRound {
+export interface ExpressRound extends Dispatch {
   /** From 0. A worker that dies after a cancellation is not replaced by Temporal, so the workflow calls again. */
   round: number;
   cancelled: boolean;

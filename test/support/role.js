@@ -18,8 +18,8 @@ export class Role {
   isReady = false;
   #child;
 
-  constructor(command, env, cwd) {
-    Object.assign(this, { command, env, cwd });
+  constructor(command, env, cwd, main = BRAID) {
+    Object.assign(this, { command, env, cwd, main });
   }
 
   get pid() {
@@ -28,8 +28,8 @@ export class Role {
 
   /** Rejects, with what it printed, if it ends before it is ready. */
   start() {
-    const { command, env, cwd } = this;
-    const child = spawn(process.execPath, [BRAID, command], { cwd, env: { ...INHERITED, ...env } });
+    const { command, env, cwd, main } = this;
+    const child = spawn(process.execPath, [main, command], { cwd, env: { ...INHERITED, ...env } });
     this.#child = child;
     tieToThisProcess(child);
     return new Promise((resolve, reject) => {

@@ -1,16 +1,24 @@
 // A trace holds only a hash of its task's input, so a change to what is hashed would make finished calls run again.
+// Each engine therefore keeps its own rule, and a trace is compared by the rule that made it.
 import type { Task } from '../../definition/workflow.js';
 import { canonicalJson, omit } from '../../values/json.js';
+import type { Versioned } from '../engines.js';
 import { digest } from '../ids.js';
 import type { InlineNode } from '../node.js';
 import type { Prepared } from '../run-state.js';
 import type { Trace } from '../run.js';
 
-export type Fingerprints = Pick<Trace, 'fingerprint' | 'work'>;
+type Fingerprints = Pick<Trace, 'engine' | 'fingerprint' | 'work'>;
 
-export function fingerprintsOf(node: InlineNode | undefined, task: Task, { input, secrets }: Prepared): Fingerprints {
-  if (node?.kind === 'pure') return { fingerprint: '' };
-  const shaping = node?.shapingInputs;
+/** A task as it is about to start. */
+export interface Subject {
+  node: InlineNode | undefined;
+  task: Task;
+  prepared: Prepared;
+}
+
+function hashWholeInput({ node, task, prepared: { input, secrets } }: Subject): Fingerprints {
+  const shaping = node?.kind === 'control' ? node.shapingInputs : undefined;
   const asked = omit(input, [...(task.tuningInputs ?? []), ...(shaping ?? [])]);
   const work = digest(canonicalJson([task.uses, asked, secrets.map(canonicalJson).sort()]));
   return shaping
@@ -18,10 +26,18 @@ export function fingerprintsOf(node: InlineNode | undefined, task: Task, { input
     : { fingerprint: work };
 }
 
+const RULE_OF_ENGINE = { 1: hashWholeInput, 2: hashWholeInput };
+
+export function fingerprintsOf(subject: Subject, { engine }: Versioned): Fingerprints {
+  if (subject.node?.kind === 'pure') return { fingerprint: '' };
+  return { ...RULE_OF_ENGINE[(engine ?? 1) as keyof typeof RULE_OF_ENGINE](subject), engine };
+}
+
 /** `reshaped`: the only inputs that differ are those that shape the outputs. */
 export type Change = 'same' | 'reshaped' | 'changed';
 
-export function changeSince(earlier: Trace, now: Fingerprints): Change {
+export function changeSince(earlier: Trace, subject: Subject, own: Fingerprints): Change {
+  const now = earlier.engine === own.engine ? own : fingerprintsOf(subject, earlier);
   if (earlier.fingerprint === now.fingerprint) return 'same';
   return now.work !== undefined && earlier.work === now.work ? 'reshaped' : 'changed';
 }

@@ -2,38 +2,39 @@ import type { Task } from '../../definition/workflow.js';
 import { digest } from '../ids.js';
 import type { Prepared, RunState } from '../run-state.js';
 import type { TaskState, Trace } from '../run.js';
-import { changeSince, fingerprintsOf } from './fingerprints.js';
+import { changeSince, fingerprintsOf, type Subject } from './fingerprints.js';
 import { decide } from './rules.js';
 import { standingOf, type Standing } from './standing.js';
 
 /** What a task's state is set to as it starts. With `reused`, that is its whole result. */
 type Start = Partial<TaskState> & { trace: Trace };
 
-function freshStart(run: RunState, task: Task, input: Prepared, earlier: TaskState | undefined): Start {
-  const node = run.nodes.get(task.uses);
+function freshStart(run: RunState, subject: Subject, earlier: TaskState | undefined): Start {
+  const { node, task } = subject;
   // A terminated express run makes calls that no record shows, until word reaches it. So a task's first key is the
   // same in every run of an origin. Undos and cleanup tasks belong to one run.
   const isFirst = !earlier && !task.cleanup && Object.hasOwn(run.record.tasks, task.id);
   const seed = isFirst ? run.request.origin : run.request.id;
   // A pure task needs no key, and hashing one would be most of its cost.
   const key = node?.kind === 'pure' ? '' : digest(`${seed}\n${task.id}`);
-  const trace: Trace = { ...fingerprintsOf(node, task, input), key };
+  const trace: Trace = { ...fingerprintsOf(subject, run.request), key };
   if (run.request.continues && isFirst) trace.continues = true;
   if (task.repeat) trace.loop = { index: 0, last: null };
   return { trace, collected: task.repeat?.collect && [] };
 }
 
 /** Where a task starts: afresh, or with what the rules let it take over from an earlier run. */
-export function takeOver(run: RunState, task: Task, input: Prepared, earlier: TaskState | undefined): Start {
+export function takeOver(run: RunState, task: Task, prepared: Prepared, earlier: TaskState | undefined): Start {
   const node = run.nodes.get(task.uses);
-  if (node?.kind === 'pure') return { ...freshStart(run, task, input, undefined), kept: earlier?.kept };
-  const start = freshStart(run, task, input, earlier);
+  const subject = { node, task, prepared };
+  if (node?.kind === 'pure') return { ...freshStart(run, subject, undefined), kept: earlier?.kept };
+  const start = freshStart(run, subject, earlier);
   const { trace } = start;
   const before = earlier?.trace;
   if (!before) return start;
 
   const standing = standingOf(earlier) as Exclude<Standing, 'half undone'>;
-  const { takes, keepsKey } = decide(standing, changeSince(before, trace), node);
+  const { takes, keepsKey } = decide(standing, changeSince(before, subject, trace), node);
   if (takes === 'result') return { ...earlier, trace: before, reused: true, cost: undefined, undo: undefined };
   if (keepsKey) {
     const undone = (before.undone ?? 0) + (standing === 'undone' ? 1 : 0);

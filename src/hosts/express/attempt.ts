@@ -4,6 +4,7 @@ import type { EffectCall, LaneJob, Outcome } from '../../engine/host.js';
 import type { RunRecord, RunStart } from '../../engine/run.js';
 import type { Services } from '../../engine/services.js';
 import { CANCELLED, Stop } from '../../engine/stop.js';
+import type { ReportStall } from '../../metrics/stalls.js';
 import type { Observer } from '../../metrics/observer.js';
 import type { JournalStore, Lease } from './store.js';
 import type { InlineNodes } from '../../engine/run-state.js';
@@ -19,6 +20,7 @@ export interface ExpressSetup {
   services: Services;
   log: Log;
   observer?: Observer;
+  onStall: ReportStall;
   effect(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome>;
   /** `services.openRun`, for a run with no Temporal workflow of its own. */
   openInline(start: RunStart): Promise<RunRecord | null>;
@@ -35,7 +37,7 @@ export interface ExpressSetup {
   launch: (start: RunStart) => Promise<void>;
 }
 
-const NEVER = new Promise<never>(() => undefined);
+export const NEVER = new Promise<never>(() => undefined);
 
 /** Calls `then` at a time, unless the function that this returns is called first. */
 export function callAt(time: number, then: () => void): () => void {

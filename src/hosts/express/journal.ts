@@ -18,7 +18,7 @@ export class Journal {
   now: number;
   private requests = 0;
   private position: number;
-  private readonly waiting = new Map<number, (value: never) => void>();
+  private readonly waiting = new Map<number, { step: string; resolve(value: never): void }>();
   /** Requests that are held back until the replay shows whether they have an answer. */
   private held: Map<number, Perform<unknown>> | undefined = new Map();
   private writes = Promise.resolve();
@@ -31,25 +31,31 @@ export class Journal {
   ) {
     this.now = startedAt;
     this.position = entries.length;
-    this.waiting.set(CANCELLATION, onCancel);
+    this.waiting.set(CANCELLATION, { step: 'cancel', resolve: onCancel });
   }
 
-  request<Value>(perform: Perform<Value>): Promise<Value> {
+  request<Value>(step: string, perform: Perform<Value>): Promise<Value> {
     const request = this.requests++;
     return new Promise((resolve) => {
-      this.waiting.set(request, resolve);
+      this.waiting.set(request, { step, resolve });
       if (this.held) this.held.set(request, perform);
       else this.begin(request, perform, false);
     });
   }
 
-  async replay(): Promise<void> {
+  /** Resolves to what is wrong if the run asks for other things than it did before. The run then gets no more answers. */
+  async replay(): Promise<string | undefined> {
     // Between answers the interpreter runs until it has nothing left to do, as it does between two writes.
     await setImmediate();
     for (const entry of this.entries) {
+      const { request, step } = entry;
+      const asked = this.waiting.get(request)?.step;
+      if (request !== CANCELLATION && (asked === undefined || asked !== (step ?? asked)))
+        return `Request ${request} was ${step === undefined ? 'answered' : `"${step}"`}, but is now ${asked === undefined ? 'not made' : `"${asked}"`}.`;
       this.answer(entry);
       await setImmediate();
     }
+    return undefined;
   }
 
   async cancel(): Promise<void> {
@@ -74,7 +80,7 @@ export class Journal {
 
   private save(request: number, value: unknown): Promise<void> {
     this.writes = this.writes.then(async () => {
-      const entry = { request, at: Math.max(this.now, Date.now()), value };
+      const entry = { request, step: this.waiting.get(request)?.step, at: Math.max(this.now, Date.now()), value };
       await this.write(this.position++, entry);
       this.answer(entry);
     });
@@ -84,7 +90,7 @@ export class Journal {
   private answer({ request, at, value }: JournalEntry): void {
     this.now = at;
     this.held?.delete(request);
-    this.waiting.get(request)?.(value as never);
+    this.waiting.get(request)?.resolve(value as never);
     this.waiting.delete(request);
   }
 }

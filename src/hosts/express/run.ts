@@ -1,12 +1,15 @@
 import { rootOf } from '../../definition/pins.js';
-import type { Host } from '../../engine/host.js';
+import { engineRefusal } from '../../engine/engines.js';
+import { nameOfAttempt, type Host } from '../../engine/host.js';
+import type { StallReason } from '../../metrics/observer.js';
+import { BraidError } from '../../values/errors.js';
 import { interpret, newRecord } from '../../engine/interpreter.js';
 import type { RunRecord, RunStart } from '../../engine/run.js';
 import type { InlineNodes } from '../../engine/run-state.js';
 import { relayServices, type Services } from '../../engine/services.js';
 import { CANCELLED, Stop } from '../../engine/stop.js';
 import type { JournalEntry } from './store.js';
-import { callAt, neverWoken, unlessStopped, type ActivityAttempt } from './attempt.js';
+import { callAt, NEVER, neverWoken, unlessStopped, type ActivityAttempt } from './attempt.js';
 import { Journal } from './journal.js';
 
 /** Most express runs are over by then, and are saved in one write instead of two. */
@@ -23,21 +26,18 @@ export interface Placement {
 type Call = (...args: unknown[]) => Promise<unknown>;
 
 /** `attempt` is used only once the journal is live. */
-function hostOver(
-  journal: Journal,
-  attempt: () => ActivityAttempt,
-  start: RunStart,
-  inline: boolean,
-  closeRun: Services['closeRun'],
-): Host {
-  const durably = <Value>(call: (setup: ActivityAttempt['setup']) => Promise<Value>): Promise<Value> =>
-    journal.request(() => attempt().retrying(() => call(attempt().setup)));
+function hostOver(journal: Journal, attempt: () => ActivityAttempt, start: RunStart, inline: boolean): Host {
+  const durably = <Value>(step: string, call: (setup: ActivityAttempt['setup']) => Promise<Value>): Promise<Value> =>
+    journal.request(step, () => attempt().retrying(() => call(attempt().setup)));
   const ownServices: Partial<Services> = {
     openRun: async ({ continues }) =>
       continues
-        ? durably((setup) => (inline ? setup.openInline(start) : setup.services.openRun(start.request, start.program)))
+        ? durably('openRun', (setup) =>
+            inline ? setup.openInline(start) : setup.services.openRun(start.request, start.program),
+          )
         : null,
-    closeRun,
+    // `runExpress` saves the record, once the whole journal is known to match.
+    closeRun: async () => undefined,
     // The journal allows a run only one ending.
     closedRecord: async () => null,
   };
@@ -45,43 +45,60 @@ function hostOver(
     address: start.request.id,
     express: true,
     services: relayServices(
-      (name, args) =>
+      (name, args, subject) =>
         (ownServices[name] as Call | undefined)?.(...args) ??
-        durably((setup) => (setup.services[name] as Call)(...args)),
+        durably(subject === undefined ? name : `${name} ${subject}`, (setup) =>
+          (setup.services[name] as Call)(...args),
+        ),
     ),
     now: () => journal.now,
-    sleep(ms, stop) {
+    sleep(ms, stop, summary) {
       const time = journal.now + ms;
       return unlessStopped<boolean>(
-        journal.request(() => attempt().timer(time, stop)),
+        journal.request(summary, () => attempt().timer(time, stop)),
         stop,
         false,
       );
     },
-    effect: (call, stop) => journal.request((inDoubt) => attempt().effect(call, stop, inDoubt)),
+    effect: (call, stop) => journal.request(nameOfAttempt(call), (inDoubt) => attempt().effect(call, stop, inDoubt)),
     child(child, stop) {
       const startedAt = journal.now;
-      return journal.request((resumed) => runExpress(attempt(), child, { startedAt, resumed, inline: true }, stop));
+      return journal.request(child.request.id, (resumed) =>
+        runExpress(attempt(), child, { startedAt, resumed, inline: true }, stop),
+      );
     },
-    detach: (child) => durably((setup) => setup.launch(child)),
-    expressLane: (job, program, stop) => journal.request(() => attempt().setup.runLane(attempt(), job, program, stop)),
+    detach: (child) => durably(child.request.id, (setup) => setup.launch(child)),
+    expressLane: (job, program, stop) =>
+      journal.request(`lane ${job.lane} of ${job.batch}`, () => attempt().setup.runLane(attempt(), job, program, stop)),
     woken: (_name, stop) => neverWoken(stop),
   };
+}
+
+/** A run that has a journal keeps that journal's engine: its parent builds its request anew after each crash. */
+function withEngineOf([first]: JournalEntry[], start: RunStart): RunStart {
+  return first ? { ...start, request: { ...start.request, engine: first.engine } } : start;
 }
 
 /** Interprets a run in this process, from wherever its journal ends. */
 export async function runExpress(
   attempt: ActivityAttempt,
-  start: RunStart,
-  placing: Placement,
+  given: RunStart,
+  placement: Placement,
   outer: Stop,
 ): Promise<RunRecord> {
   const { setup } = attempt;
-  const { startedAt, resumed, inline } = placing;
-  const runId = start.request.id;
+  const { startedAt, resumed, inline } = placement;
+  const runId = given.request.id;
   const entries = resumed ? await attempt.retrying(() => setup.journal.read(runId)) : [];
+  const start = withEngineOf(entries, given);
+  // A stalled run keeps its activity. Giving that up would cut off the calls of the other runs in it, again and again.
+  const stall = (reason: StallReason, detail: string): Promise<never> => (setup.onStall(runId, reason, detail), NEVER);
+  const refusal = engineRefusal(start.request);
+  if (refusal) return stall('newer_engine', refusal);
+
   const stop = new Stop();
-  const write = async (position: number, entry: JournalEntry): Promise<void> => {
+  const write = async (position: number, answer: JournalEntry): Promise<void> => {
+    const entry = position === 0 ? { ...answer, engine: start.request.engine } : answer;
     const append = { lease: attempt.lease, runId, position, entry };
     if (!(await attempt.retrying(() => setup.journal.append(append)))) await attempt.abandon();
   };
@@ -91,13 +108,10 @@ export async function runExpress(
   const list = (): void => void (start.request.continues || setup.save(opening).catch(() => undefined));
   // An abandoned run is listed too: if its parent was terminated, a retry must find its journal.
   const endings = [callAt(Date.now() + LISTED_AFTER_MS, list), attempt.abandoned.onStop(list)];
-  const closeRun: Services['closeRun'] = async (_id, ended) => {
-    await attempt.retrying(() => setup.save({ ...opening, record: ended }));
-  };
 
   const record = newRecord(start, startedAt);
   const done = interpret(
-    hostOver(journal, () => attempt, start, inline, closeRun),
+    hostOver(journal, () => attempt, start, inline),
     setup.nodes,
     start,
     record,
@@ -105,13 +119,15 @@ export async function runExpress(
   );
   let inDoubt: Set<number> | undefined;
   if (resumed || outer.reason) {
-    await journal.replay();
+    const mismatch = await journal.replay();
+    if (mismatch) return stall('replay_mismatch', mismatch);
     if (resumed) inDoubt = journal.openRequests();
     if (outer.reason) await journal.cancel();
   }
   journal.goLive(inDoubt);
   endings.push(outer.onStop(() => void journal.cancel()));
   await done;
+  await attempt.retrying(() => setup.save({ ...opening, record }));
   for (const end of endings) end();
   setup.observer?.runEnded(rootOf(start.program).workflow.name, record.status, record.durationMs ?? 0);
   return record;
@@ -120,28 +136,26 @@ export async function runExpress(
 /** An express run's record as far as its journal goes. It makes no call and needs no worker. */
 export async function replayExpress(
   nodes: InlineNodes,
-  start: RunStart,
+  given: RunStart,
   startedAt: number,
   entries: JournalEntry[],
 ): Promise<RunRecord> {
+  const start = withEngineOf(entries, given);
   const stop = new Stop();
   const journal = new Journal(
     entries,
     startedAt,
-    async () => undefined,
+    () => NEVER,
     () => stop.trigger(CANCELLED),
   );
   const noAttempt = (): never => {
     throw new Error('A replay makes no calls.');
   };
   const record = newRecord(start, startedAt);
-  void interpret(
-    hostOver(journal, noAttempt, start, true, async () => undefined),
-    nodes,
-    start,
-    record,
-    stop,
-  );
-  await journal.replay();
-  return record;
+  void interpret(hostOver(journal, noAttempt, start, true), nodes, start, record, stop);
+  const problem = engineRefusal(start.request) ?? (await journal.replay());
+  if (problem === undefined) return record;
+  throw new BraidError('REPLAY_FAILED', `This Braid cannot replay run ${start.request.id}. ${problem}`, {
+    kind: 'unavailable',
+  });
 }

@@ -1,3 +1,4 @@
+import type { Versioned } from '../../engine/engines.js';
 import { treeOf } from '../../engine/ids.js';
 import type { Database, Db } from '../../store/database.js';
 import type { GroupCommit } from '../../store/group-commit.js';
@@ -13,10 +14,12 @@ export interface Lease {
 /** Later than any attempt. */
 const SEALED = Number.MAX_SAFE_INTEGER;
 
-/** That something which an express run waited for has ended. */
-export interface JournalEntry {
+/** The answer to one of an express run's requests. A journal's first entry has the run's engine. */
+export interface JournalEntry extends Versioned {
   /** Which of the run's requests to its host, counted from 0. */
   request: number;
+  /** What the request was for. Engine 1 wrote none. */
+  step?: string;
   at: number;
   value?: unknown;
 }

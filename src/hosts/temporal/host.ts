@@ -17,6 +17,7 @@ import type { Json } from '../../values/json.js';
 import type { Program } from '../../definition/workflow.js';
 import {
   ABORTED,
+  nameOfAttempt,
   type CrewJob,
   type EffectCall,
   type History,
@@ -26,11 +27,13 @@ import {
   type TaskJob,
   type TaskJobResult,
 } from '../../engine/host.js';
-import { crewId } from '../../engine/ids.js';
+import { engineHas, engineRefusal, type Versioned } from '../../engine/engines.js';
+import { activityId, crewId } from '../../engine/ids.js';
 import { emptyRecord, TERMINATED, type RunRecord, type RunStart } from '../../engine/run.js';
 import { relayServices, type LaneRequest, type Services } from '../../engine/services.js';
 import { CANCELLED, Stop } from '../../engine/stop.js';
 import { Commands, EVENTS } from './commands.js';
+import type { NamedOptions } from './local-activity-ids.js';
 import { Mailbox } from './mailbox.js';
 import {
   detailsOf,
@@ -38,6 +41,7 @@ import {
   launchOf,
   plainSummary,
   wakeSignal,
+  type Dispatch,
   type ExpressActivities,
 } from '../../temporal/protocol.js';
 
@@ -82,9 +86,15 @@ export class TemporalHost implements Host, History {
   changed?: () => void;
   private readonly commands = new Commands(new CancellationScope({ cancellable: false }));
   private readonly mailbox = new Mailbox();
+  private readonly dispatch: Dispatch;
   private reserved = 0;
+  private activities = 0;
 
-  constructor() {
+  constructor({ engine }: Versioned) {
+    this.dispatch = { engine, execution: workflowInfo().runId };
+    const refusal = engineRefusal(this.dispatch);
+    // A plain error fails only the workflow task, which Temporal then offers again.
+    if (refusal) throw new Error(refusal);
     const root = CancellationScope.current();
     if (root.consideredCancelled) this.stop.trigger(CANCELLED);
     root.cancelRequested.catch(() => this.stop.trigger(CANCELLED));
@@ -92,11 +102,21 @@ export class TemporalHost implements Host, History {
       this.commands.events += EVENTS.signal;
       this.mailbox.put(name, value);
     });
-    this.services = relayServices((name, args) =>
+    this.services = relayServices((name, args, subject) =>
       this.commands.send('localActivity', undefined, () =>
-        scheduleLocalActivity(name, args, { ...SERVICE, summary: summaryOf(name, args) }),
+        scheduleLocalActivity(name, args, {
+          ...SERVICE,
+          activityId: this.idOf(subject),
+          summary: summaryOf(name, args),
+        } as NamedOptions),
       ),
     );
+  }
+
+  /** Temporal compares an activity's id on replay, so a request that is out of its place stops the run. */
+  private idOf(step: string | undefined): string | undefined {
+    if (step === undefined || !engineHas(this.dispatch, 'namedActivities')) return undefined;
+    return activityId(++this.activities, step);
   }
 
   now(): number {
@@ -113,13 +133,12 @@ export class TemporalHost implements Host, History {
   }
 
   async effect({ taskQueue, ...call }: EffectCall, stop: Stop): Promise<Outcome> {
-    const options = {
-      ...ACTIVITY,
-      summary: plainSummary(call.attempt === 1 ? call.step : `${call.step} (attempt ${call.attempt})`),
-      taskQueue,
-    };
+    const step = nameOfAttempt(call);
+    const options = { ...ACTIVITY, activityId: this.idOf(step), summary: plainSummary(step), taskQueue };
     try {
-      return await this.commands.send('activity', stop, () => scheduleActivity<Outcome>(call.uses, [call], options));
+      return await this.commands.send('activity', stop, () =>
+        scheduleActivity<Outcome>(call.uses, [call, this.dispatch], options),
+      );
     } catch (error) {
       const lost = stop.reason
         ? ABORTED
@@ -204,7 +223,14 @@ export class TemporalHost implements Host, History {
   }
 
   expressLane(job: LaneJob, program: Program, stop: Stop): Promise<void> {
-    return this.runExpress(EXPRESS_LANE, job, program, stop, plainSummary(`${job.step}: a lane of the batch`));
+    return this.runExpress(
+      EXPRESS_LANE,
+      job,
+      program,
+      stop,
+      `${job.step}: a lane of the batch`,
+      `lane ${job.lane} of ${job.batch}`,
+    );
   }
 
   /** Calls an express activity until it has finished, which after a cancellation takes its undos too. */
@@ -214,16 +240,20 @@ export class TemporalHost implements Host, History {
     program: Program,
     stop: Stop,
     summary: string,
+    step?: string,
   ): Promise<Awaited<ReturnType<ExpressActivities[Name]>>> {
     // A lane that this worker took for itself could not go to an idle one.
-    const options = { ...ACTIVITY, summary, allowEagerDispatch: name !== EXPRESS_LANE };
+    const options = { ...ACTIVITY, summary: plainSummary(summary), allowEagerDispatch: name !== EXPRESS_LANE };
     const startedAt = this.now();
     for (let round = 0; ; round++) {
       const cancelled = stop.reason !== undefined;
-      const args = [work, program, { round, cancelled, startedAt }];
+      const args = [work, program, { ...this.dispatch, round, cancelled, startedAt }];
       try {
         return await this.commands.send('activity', cancelled ? undefined : stop, () =>
-          scheduleActivity<Awaited<ReturnType<ExpressActivities[Name]>>>(name, args, options),
+          scheduleActivity<Awaited<ReturnType<ExpressActivities[Name]>>>(name, args, {
+            ...options,
+            activityId: this.idOf(step),
+          }),
         );
       } catch {
         // The next round takes up the journal where this one left it.

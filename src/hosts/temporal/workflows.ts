@@ -24,7 +24,7 @@ async function interpretHere(host: TemporalHost, nodes: InlineNodes, start: RunS
 }
 
 export async function runWorkflow(nodes: InlineNodes, request: RunRequest, program: Program): Promise<RunRecord> {
-  const host = new TemporalHost();
+  const host = new TemporalHost(request);
   const whole = rootOf(program).workflow.express
     ? await host.runExpress(EXPRESS_RUN, request, program, host.stop, 'all tasks')
     : await interpretHere(host, nodes, { request, program });
@@ -38,7 +38,7 @@ export async function runWorkflow(nodes: InlineNodes, request: RunRequest, progr
 }
 
 export async function taskWorkflow(nodes: InlineNodes, job: TaskJob, program: Program): Promise<TaskJobResult> {
-  const host = new TemporalHost();
+  const host = new TemporalHost(job.request);
   const result = await continueTask(host, nodes, job, program, host.stop);
   if (result) return result;
   return host.stop.reason

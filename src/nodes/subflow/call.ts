@@ -4,6 +4,7 @@ import { callRefusal } from '../../definition/call-rules.js';
 import { pinnedCall, rootOf } from '../../definition/pins.js';
 import type { Program, Workflow } from '../../definition/workflow.js';
 import type { Caller, LaneHost } from '../../engine/host.js';
+import { ENGINE } from '../../engine/engines.js';
 import { childId } from '../../engine/ids.js';
 import type { Inherited, RunRecord, RunRequest } from '../../engine/run.js';
 import type { Stop } from '../../engine/stop.js';
@@ -81,6 +82,7 @@ export async function callSubflow(site: CallSite, input: SubflowInput): Promise<
     const { workflow } = rootOf(program);
     const request: RunRequest = {
       id: childId(caller.id, step),
+      engine: ENGINE,
       input: childInput(input),
       ...caller.heritage,
       callStack: checkedStack(host, caller.heritage, input.call_stack, workflow),
