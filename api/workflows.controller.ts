@@ -1,6 +1,7 @@
 import { Body, Controller, Delete, Get, Inject, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Braid } from '../src/braid.js';
+import { claimOf } from '../src/store/idempotency.js';
 import { LIMITS } from '../src/values/limits.js';
 import { wavesOf } from '../src/definition/waves.js';
 import { IdempotencyKey, limitParameter, offsetParameter, pageOf } from './http/inputs.js';
@@ -60,7 +61,11 @@ export class WorkflowsController {
     @IdempotencyKey() key: string | undefined,
   ): Promise<z.output<typeof registered>> {
     const { workflows, core } = this.braid;
-    return core.store.idempotency.once(key, ['register', source, query], () => workflows.register(source ?? '', query));
+    return core.store.idempotency.once(claimOf(key, ['register', source, query]), async () => {
+      // Registering the same text twice does no harm, so only the answer is committed with the key.
+      const answer = await workflows.register(source ?? '', query);
+      return () => Promise.resolve(answer);
+    });
   }
 
   @Get()

@@ -58,7 +58,7 @@ try {
     const endWatch = peakMemoryMb(cluster.workers[0]);
     if (stage > 0) await inParallel(TOTAL / STAGES, PARKED_AT_ONCE, parkOne);
     const times = await timeNewRuns();
-    const [{ count }] = await query(cluster.postgres.url, "select count(*) from runs where status = 'running'");
+    const [{ count }] = await query(cluster.postgres.url, "select count(*) from braid_runs where status = 'running'");
     console.log(`| ${[count, endWatch(), ...times].join(' | ')} |`);
   }
 } finally {

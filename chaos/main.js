@@ -102,7 +102,7 @@ async function run(cluster, ledger) {
   );
   const broken = [...ofJobs, ...open, ...judgeKeys(ledger.deliveries), ...healthOf(roles, client)];
 
-  const [{ count }] = await query(cluster.postgres.url, 'select count(*) from runs');
+  const [{ count }] = await query(cluster.postgres.url, 'select count(*) from braid_runs');
   const { calls, repeats } = countCalls(ledger.deliveries);
   const kills = [...new Set(plan.map(({ victim }) => victim))].map(
     (name) => `${name} ${plan.filter(({ victim }) => victim === name).length}`,

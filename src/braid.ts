@@ -23,6 +23,14 @@ import { Records } from './runs/records.js';
 import { Runs, type Starting } from './runs/service.js';
 import type { Run } from './runs/shapes.js';
 import { TemporalLink } from './temporal/link.js';
+import { deliverStart } from './runs/delivery.js';
+import { Recovery } from './runs/recovery.js';
+import { deliverExecution, deliverSync } from './schedules/deliveries.js';
+import { renewAll } from './schedules/renewal.js';
+import { Supervisor } from './schedules/supervisor.js';
+import { Binding } from './temporal/binding.js';
+import { workflowDeliveries } from './temporal/deliveries.js';
+import { Reconciler } from './temporal/reconciler.js';
 import { Tools } from './tools.js';
 
 const HEALTH_DEADLINE_MS = 6000;
@@ -47,6 +55,7 @@ export class Braid {
 
   private constructor(
     readonly core: Core<Store> & { options: BraidOptions },
+    private readonly binding: Binding,
     readonly effects: readonly EffectNode[],
     readonly nodes: readonly NodeContract[],
   ) {
@@ -60,7 +69,12 @@ export class Braid {
     this.callbacks = new Callbacks(core, this.approvals, this.events);
     this.tools = new Tools(core, this.runs);
     this.workspaces = new Workspaces(core);
-    this.schedules = new Schedules({ ...core, store: core.store.schedules, launcher: this.launcher });
+    this.schedules = new Schedules({
+      ...core,
+      store: core.store.schedules,
+      idempotency: core.store.idempotency,
+      launcher: this.launcher,
+    });
   }
 
   /** Opens and migrates the store, connects to Temporal, and registers the workflows folder. It starts no worker. */
@@ -76,19 +90,41 @@ export class Braid {
       },
     );
     const catalog = new Catalog({ nodes, store: store.workflows, folder, log });
-    const braid: Braid = new Braid(
-      { options, log, store, temporal, catalog, inlineNodes, records: new Records(store, temporal, inlineNodes) },
-      effects,
-      nodes,
-    );
-    if (folder !== undefined) {
-      await catalog.sync().catch(async (error: unknown) => {
-        await braid.close();
-        throw error;
-      });
-      braid.stopWatching = catalog.watch();
-    }
+    const binding = new Binding(store, temporal);
+    const reconciler = new Reconciler(store, temporal, binding, log);
+    const records = new Records(store, temporal, inlineNodes);
+    const recovery = new Recovery(store, records, reconciler);
+    const core = { options, log, store, temporal, catalog, inlineNodes, reconciler, records, recovery };
+    const braid: Braid = new Braid(core, binding, effects, nodes);
+    await braid.open().catch(async (error: unknown) => {
+      await braid.close();
+      throw error;
+    });
     return braid;
+  }
+
+  private async open(): Promise<void> {
+    const { core, binding } = this;
+    const { options, store, temporal, catalog, reconciler, recovery } = core;
+    const schedules = this.schedules.context;
+    await binding.establish({
+      moveTo: options.moveStoreTo,
+      openRuns: () => store.runs.someOpen(),
+      onMove: async (trx, send) => renewAll(await store.schedules.lock(trx, send)),
+    });
+    store.outbox.start(
+      {
+        ...workflowDeliveries(store.outbox, temporal),
+        'start run': (message) => deliverStart(core, message),
+        'start execution': (message) => deliverExecution(schedules, message),
+        'sync schedule': (message) => deliverSync(schedules, message),
+      },
+      () => binding.isCurrent,
+    );
+    reconciler.start({ runs: recovery, executions: new Supervisor(schedules) });
+    if (options.workflows === undefined) return;
+    await catalog.sync();
+    this.stopWatching = catalog.watch();
   }
 
   start(options: RunPlan & Starting): Promise<Run> {
@@ -99,18 +135,19 @@ export class Braid {
     return this.inspector.view(runId, view);
   }
 
-  /** Resolves if runs can start: the store and Temporal's namespace both answer. */
+  /** Resolves if runs can start: the store and Temporal both answer, and still belong together. */
   async checkHealth(): Promise<void> {
-    const { store, temporal } = this.core;
+    const { store } = this.core;
     const silent = (): Error =>
       new BraidError('STORE_UNAVAILABLE', 'The database did not answer in time.', { kind: 'unavailable' });
     await withinDeadline(sql`select 1`.execute(store.database.db), HEALTH_DEADLINE_MS, silent);
-    await temporal.call((client) => client.workflowService.describeNamespace({ namespace: temporal.namespace }));
+    await this.binding.checkWithTemporal();
   }
 
   /** Stop any worker first. */
   async close(): Promise<void> {
     this.stopWatching();
+    await Promise.all([this.core.reconciler.stop(), this.core.store.outbox.stop()]);
     await this.core.temporal.close();
     await this.core.store.close();
   }

@@ -12,6 +12,8 @@ export interface BraidOptions {
   /** A `postgres://` URL, or the path of a SQLite file. */
   database: string;
   temporal: TemporalOptions;
+  /** Moves the store to this namespace and task queue. The refusal to start there gives the value. */
+  moveStoreTo?: string;
   /** A folder of workflow files. Without one, workflows come from the store. */
   workflows?: string;
   /** Your own effect nodes. Every API and worker process needs the same ones. */
@@ -79,6 +81,7 @@ export function optionsFromEnv(env: Env = process.env): Partial<BraidOptions> {
     allowHosts: env['BRAID_ALLOW_HOSTS']?.split(/[\s,]+/).filter(Boolean),
     publicUrl: env['BRAID_PUBLIC_URL'] || undefined,
     retentionMs,
+    moveStoreTo: env['BRAID_MOVE_STORE_TO'] || undefined,
     env,
   };
 }

@@ -7,6 +7,7 @@ import { GroupCommit } from './store/group-commit.js';
 import { IdempotencyStore } from './store/idempotency.js';
 import { JournalStore } from './hosts/express/store.js';
 import { LargeValueStore } from './store/large-values.js';
+import { Outbox } from './store/outbox.js';
 import { migrate } from './store/migrations.js';
 import { RetentionStore } from './retention/store.js';
 import type { CoreStores } from './runs/core.js';
@@ -41,8 +42,10 @@ export async function openStore(location: string, log?: Log): Promise<Store> {
     throw new BraidError('STORE_UNAVAILABLE', `The store could not be opened: ${why}`, { kind: 'unavailable' });
   }
   const commits = new GroupCommit(db);
+  const outbox = new Outbox(db, log);
   return {
     database,
+    outbox,
     workflows: new WorkflowStore(db as unknown as Kysely<WorkflowTables>),
     runs: new RunStore(db, commits),
     runList: new RunList(db),
@@ -51,8 +54,8 @@ export async function openStore(location: string, log?: Log): Promise<Store> {
     journal: new JournalStore(database, commits),
     largeValues: new LargeValueStore(db, commits),
     spend: new SpendStore(db),
-    schedules: ScheduleStore.over(db),
-    idempotency: new IdempotencyStore(db),
+    schedules: ScheduleStore.over(db, outbox),
+    idempotency: new IdempotencyStore(db, outbox),
     retention: new RetentionStore(database),
     close: () => db.destroy(),
   };

@@ -49,7 +49,7 @@ export interface BraidWorker {
 
 function activitiesOf(braid: Braid, onStall: ReportStall, isDraining: () => boolean): object {
   const { core } = braid;
-  const { store, log, options, records } = core;
+  const { store, log, options, recovery } = core;
   const { env = process.env, observer } = options;
   const effects = [...braid.effects, modelCallNode(env)];
   const secrets = new Secrets(env);
@@ -70,7 +70,7 @@ function activitiesOf(braid: Braid, onStall: ReportStall, isDraining: () => bool
     observer,
     onStall,
     effect: (call, stop, interrupted) => runner.run(call, stop, interrupted),
-    openInline: (start) => records.open(start, true),
+    openInline: (start) => recovery.open(start, true),
     save: (run) => store.runs.open(run),
     runLane: (...lane) => runExpressLane(store.batches, ...lane),
     launch: (start) => braid.launcher.launch(start),

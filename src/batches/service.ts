@@ -53,10 +53,10 @@ export class Batches {
   /** Items in flight above a lower limit finish; none is cancelled. */
   async setConcurrency(runId: string, task: string, concurrency: number): Promise<BatchState> {
     parseInput({ input: batchChangeSchema }, { max_concurrency: concurrency });
-    const { id, waiter, closed } = await this.find(runId, task);
-    if (closed) throw new BraidError('BATCH_ENDED', `The batch "${task}" has ended.`, { kind: 'conflict' });
-    await this.core.store.batches.setConcurrency(id, concurrency);
-    await this.core.temporal.wake(waiter, id);
+    const { outbox, batches } = this.core.store;
+    const batch = await this.find(runId, task);
+    if (batch.closed) throw new BraidError('BATCH_ENDED', `The batch "${task}" has ended.`, { kind: 'conflict' });
+    await outbox.commit((trx, send) => batches.setConcurrency(trx, send, batch, concurrency));
     return this.get(runId, task);
   }
 }

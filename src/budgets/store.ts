@@ -13,7 +13,7 @@ export class SpendStore {
     const rows = budgets.map(({ runId }) => ({ tree: treeOf(runId), budget: runId, id, usd }));
     return () =>
       this.db
-        .insertInto('spend')
+        .insertInto('braid_spend')
         .values(rows)
         .onConflict((clash) => clash.doNothing())
         .execute();
@@ -21,7 +21,7 @@ export class SpendStore {
 
   async spent({ runId }: Budget): Promise<number> {
     const row = await this.db
-      .selectFrom('spend')
+      .selectFrom('braid_spend')
       .select(this.db.fn.sum('usd').as('usd'))
       .where('tree', '=', treeOf(runId))
       .where('budget', '=', runId)

@@ -38,7 +38,7 @@ export function treePinner(resolve: Resolve): (root: Edition) => Promise<Program
   const subtrees = new Map<string, Subtree>();
 
   async function visit(edition: Edition, callers: Edition[]): Promise<Subtree> {
-    const place = `${edition.origin} ${edition.digest}`;
+    const place = `${edition.provenance} ${edition.digest}`;
     const seen = subtrees.get(place);
     // A subtree that is wrong under these callers is walked again, to find the chain.
     const fits =
@@ -62,7 +62,7 @@ export function treePinner(resolve: Resolve): (root: Edition) => Promise<Program
       for (const id of ids) subtree.ids.add(id);
     }
     // The path is part of the key because computed targets are relative to it.
-    const findsSent = edition.origin === 'sent' && workflow.takesLong;
+    const findsSent = edition.provenance === 'sent' && workflow.takesLong;
     subtree.key = hashOf([version, edition.path, [...calls], ...(findsSent ? ['sent'] : [])]);
     workflows[subtree.key] = {
       workflow,

@@ -32,8 +32,8 @@ function summaryOf({ id, name, version, description, path, updatedAt }: Workflow
   return { id, name, version, description, path, updated_at: new Date(updatedAt).toISOString() };
 }
 
-function draftOf(definition: Json, origin: Draft['origin'], path?: string): Draft {
-  const place = { origin, path: path === undefined ? null : pathOf(path), updatedAt: Date.now() };
+function draftOf(definition: Json, provenance: Draft['provenance'], path?: string): Draft {
+  const place = { provenance, path: path === undefined ? null : pathOf(path), updatedAt: Date.now() };
   if (typeof definition === 'string') return { ...place, source: definition };
   checkedSize(definition, 'The workflow');
   return { ...place, source: JSON.stringify(definition), isData: true };
@@ -91,7 +91,7 @@ export class Catalog {
             return undefined;
           throw error;
         });
-        if (called?.origin === 'folder' && !found.has(called.path)) found.set(called.path, called);
+        if (called?.provenance === 'folder' && !found.has(called.path)) found.set(called.path, called);
       }
       for (const quoted of await this.quotedIn(edition)) if (!found.has(quoted.path)) found.set(quoted.path, quoted);
     }
@@ -121,7 +121,7 @@ export class Catalog {
     // A new version keeps the id that an earlier one was given, since callers and schedules hold it.
     const earlier = choose(
       name,
-      namesakes.filter(({ origin }) => origin === 'api'),
+      namesakes.filter(({ provenance }) => provenance === 'api'),
     );
     if (earlier && options.id === undefined && edition.id === idFromName(name) && name !== 'workflow') {
       edition = this.finder.check({ ...draft, id: earlier.id });
@@ -148,8 +148,8 @@ export class Catalog {
   }
 
   async remove(idOrName: string): Promise<void> {
-    const { origin, id, name, path } = await this.finder.find(idOrName);
-    if (origin === 'api') return this.store?.remove({ origin, id, path });
+    const { provenance, id, name, path } = await this.finder.find(idOrName);
+    if (provenance === 'api') return this.store?.remove({ provenance, id, path });
     const message = `"${name}" is the file ${path} in the workflows folder. Delete that file to remove it.`;
     throw new BraidError('WORKFLOW_IS_A_FILE', message, { kind: 'conflict' });
   }

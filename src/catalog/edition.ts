@@ -16,16 +16,16 @@ export interface Checked {
 }
 
 /** One text of a workflow, and what checking it gave. */
-export interface Edition extends Omit<WorkflowRow, 'origin'> {
+export interface Edition extends Omit<WorkflowRow, 'provenance'> {
   /** `sent` comes with a request and is not registered. */
-  origin: WorkflowRow['origin'] | 'sent';
+  provenance: WorkflowRow['provenance'] | 'sent';
   source: string;
   /** The definition came as data, so `source` is not the user's and its lines mean nothing. */
   isData?: boolean;
   result: Checked | BraidError;
 }
 
-export type Draft = Pick<Edition, 'origin' | 'path' | 'source' | 'isData' | 'updatedAt'> & { id?: string };
+export type Draft = Pick<Edition, 'provenance' | 'path' | 'source' | 'isData' | 'updatedAt'> & { id?: string };
 
 export function hashOf(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 24);
@@ -76,6 +76,15 @@ export function editionOf(draft: Draft, nodes: readonly NodeContract[]): Edition
   }
 }
 
-export function rowOf({ id, name, path, version, description, digest, updatedAt, origin }: Edition): WorkflowRow {
-  return { origin: origin === 'folder' ? origin : 'api', id, name, path, version, description, digest, updatedAt };
+export function rowOf({ id, name, path, version, description, digest, updatedAt, provenance }: Edition): WorkflowRow {
+  return {
+    provenance: provenance === 'folder' ? provenance : 'api',
+    id,
+    name,
+    path,
+    version,
+    description,
+    digest,
+    updatedAt,
+  };
 }

@@ -66,17 +66,17 @@ export class Finder {
   /** A process that has the folder trusts its files, not the store's copies of them. */
   private async rows(column: 'id' | 'name' | 'path', value: string): Promise<WorkflowRow[]> {
     const rows = (await this.store?.find(column, value)) ?? [];
-    return rows.filter(({ origin }) => origin === 'api' || !this.folder);
+    return rows.filter(({ provenance }) => provenance === 'api' || !this.folder);
   }
 
   private async read(row: WorkflowRow): Promise<Edition | undefined> {
-    const cached = this.editions.get(`${row.origin} ${row.digest}`);
+    const cached = this.editions.get(`${row.provenance} ${row.digest}`);
     if (cached) return { ...cached, updatedAt: row.updatedAt };
     const stored = await this.store?.read(row);
     if (!stored) return undefined;
-    const { origin, id, path, source, updatedAt, digest } = stored;
-    const edition = editionOf({ origin, id, path, source, updatedAt }, this.nodes);
-    this.editions.set(`${origin} ${digest}`, edition);
+    const { provenance, id, path, source, updatedAt, digest } = stored;
+    const edition = editionOf({ provenance, id, path, source, updatedAt }, this.nodes);
+    this.editions.set(`${provenance} ${digest}`, edition);
     return edition;
   }
 }

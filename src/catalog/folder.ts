@@ -108,7 +108,7 @@ export class Folder {
   }
 
   private check(path: string, { realPath, stats }: FoundFile, before?: Edition): Edition {
-    const draft = { origin: 'folder', path, source: '', updatedAt: stats.mtimeMs } as const;
+    const draft = { provenance: 'folder', path, source: '', updatedAt: stats.mtimeMs } as const;
     const unread = (code: string, message: string): Edition =>
       brokenEdition(draft, problemsError('INVALID_WORKFLOW', [{ code, path: '', message, file: path }]));
     let edition: Edition;

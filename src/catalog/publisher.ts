@@ -28,7 +28,9 @@ export class Publisher {
     const editions = this.folder.editions();
     this.report(editions);
     if (!this.store) return;
-    this.published ??= new Map((await this.store.find('origin', 'folder')).map((row) => [row.path ?? '', row.digest]));
+    this.published ??= new Map(
+      (await this.store.find('provenance', 'folder')).map((row) => [row.path ?? '', row.digest]),
+    );
     const gone = new Set(this.published.keys());
     for (const edition of editions) {
       const path = edition.path ?? '';
@@ -38,7 +40,7 @@ export class Publisher {
       this.published.set(path, edition.digest);
     }
     for (const path of gone) {
-      await this.store.remove({ origin: 'folder', id: '', path });
+      await this.store.remove({ provenance: 'folder', id: '', path });
       this.published.delete(path);
     }
   }

@@ -11,7 +11,7 @@ function resolverOver(files: Edition[], finder: Finder): Resolve {
   const byPath = new Map(files.map((file) => [file.path?.normalize(), file]));
   return async (given, caller) => {
     const target = given.trim();
-    if (caller.origin !== 'sent') return finder.find(target, caller.path);
+    if (caller.provenance !== 'sent') return finder.find(target, caller.path);
     if (WORKFLOW_FILE.test(target)) {
       const file = byPath.get(pathOf(target, caller.path).normalize());
       if (!file) throw notFound(target);

@@ -5,10 +5,10 @@ import type { Kysely, Selectable } from 'kysely';
  * The text is kept, not the checked form, so that each process checks it against its own nodes.
  */
 export interface WorkflowTables {
-  workflows: {
+  braid_workflows: {
     /** A folder's file is known by its path, and any other workflow by its id. */
     key: string;
-    origin: 'folder' | 'api';
+    provenance: 'folder' | 'api';
     id: string;
     name: string;
     path: string | null;
@@ -24,7 +24,7 @@ export interface WorkflowTables {
 }
 
 export interface WorkflowRow {
-  origin: 'folder' | 'api';
+  provenance: 'folder' | 'api';
   id: string;
   name: string;
   path: string | null;
@@ -34,15 +34,15 @@ export interface WorkflowRow {
   updatedAt: number;
 }
 
-const HEAD = ['origin', 'id', 'name', 'path', 'version', 'description', 'digest', 'updated_at'] as const;
+const HEAD = ['provenance', 'id', 'name', 'path', 'version', 'description', 'digest', 'updated_at'] as const;
 
-function toRow(stored: Pick<Selectable<WorkflowTables['workflows']>, (typeof HEAD)[number]>): WorkflowRow {
+function toRow(stored: Pick<Selectable<WorkflowTables['braid_workflows']>, (typeof HEAD)[number]>): WorkflowRow {
   const { description, updated_at: updatedAt, ...rest } = stored;
   return { ...rest, description: JSON.parse(description) as string | null, updatedAt };
 }
 
-function keyOf({ origin, id, path }: Pick<WorkflowRow, 'origin' | 'id' | 'path'>): string {
-  return `${origin}:${origin === 'folder' ? path : id}`;
+function keyOf({ provenance, id, path }: Pick<WorkflowRow, 'provenance' | 'id' | 'path'>): string {
+  return `${provenance}:${provenance === 'folder' ? path : id}`;
 }
 
 export class WorkflowStore {
@@ -57,33 +57,33 @@ export class WorkflowStore {
       updated_at: updatedAt,
     };
     await this.db
-      .insertInto('workflows')
+      .insertInto('braid_workflows')
       .values({ key: keyOf(row), ...values })
       .onConflict((conflict) => conflict.column('key').doUpdateSet(values))
       .execute();
   }
 
-  async find(column: 'id' | 'name' | 'path' | 'origin', value: string): Promise<WorkflowRow[]> {
+  async find(column: 'id' | 'name' | 'path' | 'provenance', value: string): Promise<WorkflowRow[]> {
     if (value.includes('\0')) return [];
-    return (await this.db.selectFrom('workflows').select(HEAD).where(column, '=', value).execute()).map(toRow);
+    return (await this.db.selectFrom('braid_workflows').select(HEAD).where(column, '=', value).execute()).map(toRow);
   }
 
   /** The row as it is now, with its text. */
   async read(row: WorkflowRow): Promise<(WorkflowRow & { source: string }) | undefined> {
-    const query = this.db.selectFrom('workflows').select([...HEAD, 'source']);
+    const query = this.db.selectFrom('braid_workflows').select([...HEAD, 'source']);
     const found = await query.where('key', '=', keyOf(row)).executeTakeFirst();
     return found && { ...toRow(found), source: JSON.parse(found.source) as string };
   }
 
   /** By name. Of a file and a workflow from the API that share an id, only the newer is listed. */
   async list(limit: number, offset: number): Promise<{ items: WorkflowRow[]; total: number }> {
-    const current = this.db.selectFrom('workflows').where((query) => {
+    const current = this.db.selectFrom('braid_workflows').where((query) => {
       const newer = query
-        .selectFrom('workflows as other')
+        .selectFrom('braid_workflows as other')
         .select('other.key')
-        .whereRef('other.id', '=', 'workflows.id')
-        .whereRef('other.origin', '!=', 'workflows.origin')
-        .whereRef('other.updated_at', '>', 'workflows.updated_at');
+        .whereRef('other.id', '=', 'braid_workflows.id')
+        .whereRef('other.provenance', '!=', 'braid_workflows.provenance')
+        .whereRef('other.updated_at', '>', 'braid_workflows.updated_at');
       return query.not(query.exists(newer));
     });
     const rows = await current.select(HEAD).orderBy('name').orderBy('key').limit(limit).offset(offset).execute();
@@ -91,7 +91,7 @@ export class WorkflowStore {
     return { items: rows.map(toRow), total: Number(total) };
   }
 
-  async remove(row: Pick<WorkflowRow, 'origin' | 'id' | 'path'>): Promise<void> {
-    await this.db.deleteFrom('workflows').where('key', '=', keyOf(row)).execute();
+  async remove(row: Pick<WorkflowRow, 'provenance' | 'id' | 'path'>): Promise<void> {
+    await this.db.deleteFrom('braid_workflows').where('key', '=', keyOf(row)).execute();
   }
 }

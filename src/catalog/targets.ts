@@ -34,7 +34,7 @@ export function pathOf(target: string, from?: string | null): string {
   return path;
 }
 
-type Candidate = Pick<Edition, 'origin' | 'id' | 'name' | 'path' | 'version' | 'updatedAt'>;
+type Candidate = Pick<Edition, 'provenance' | 'id' | 'name' | 'path' | 'version' | 'updatedAt'>;
 
 function newest<Item extends Candidate>(items: Item[]): Item | undefined {
   return items.reduce<Item | undefined>(
@@ -50,7 +50,7 @@ export function choose<Item extends Candidate>(
   from?: string | null,
 ): Item | undefined {
   if (candidates.length <= 1) return candidates[0];
-  let files = candidates.filter(({ origin }) => origin !== 'api');
+  let files = candidates.filter(({ provenance }) => provenance !== 'api');
   const narrow = (test: (file: Item) => boolean): void => {
     if (new Set(files.map(({ id }) => id)).size > 1 && files.some(test)) files = files.filter(test);
   };
@@ -66,5 +66,5 @@ export function choose<Item extends Candidate>(
   }
   // Of copies, the oldest is the original.
   const [file] = files.toSorted((a, b) => a.updatedAt - b.updatedAt);
-  return newest([...(file ? [file] : []), ...candidates.filter(({ origin }) => origin === 'api')]);
+  return newest([...(file ? [file] : []), ...candidates.filter(({ provenance }) => provenance === 'api')]);
 }

@@ -10,8 +10,8 @@ export async function familiesOf(db: Db, trees: string[]): Promise<string[][]> {
     const found: string[] = [];
     for (const chunk of chunksOf(unread)) {
       const ties = await db
-        .selectFrom('runs as own')
-        .innerJoin('runs as other', 'other.origin', 'own.origin')
+        .selectFrom('braid_runs as own')
+        .innerJoin('braid_runs as other', 'other.origin', 'own.origin')
         .select(['own.tree as from', 'other.tree as to'])
         .distinct()
         .where('own.tree', 'in', chunk)

@@ -9,8 +9,17 @@ const ROWS_AT_ONCE = 1000;
 const LARGE_VALUES_AT_ONCE = 20;
 
 /** Runs go first, so that nobody is shown one whose other rows are gone. */
-const BY_TREE = ['runs', 'programs', 'waits', 'events', 'leases', 'journal', 'spend'] as const;
-const BY_BATCH = ['batch_items', 'batch_results'] as const;
+const BY_TREE = [
+  'braid_runs',
+  'braid_programs',
+  'braid_waits',
+  'braid_events',
+  'braid_leases',
+  'braid_journal',
+  'braid_spend',
+  'braid_wakeups',
+] as const;
+const BY_BATCH = ['braid_batch_items', 'braid_batch_results'] as const;
 
 export interface Root {
   id: string;
@@ -37,7 +46,7 @@ export class RetentionStore {
   /** One page of the trees that began before `cutoff`, oldest first. */
   oldRoots(cutoff: number, after?: Root): Promise<Root[]> {
     return this.db
-      .selectFrom('runs')
+      .selectFrom('braid_runs')
       .select(['id', 'started_at'])
       .where('parent_id', 'is', null)
       .where('started_at', '<', cutoff)
@@ -46,12 +55,6 @@ export class RetentionStore {
       .orderBy('id')
       .limit(TREES_AT_ONCE)
       .execute();
-  }
-
-  async runningIn(trees: string[]): Promise<string[]> {
-    if (trees.length === 0) return [];
-    const running = this.db.selectFrom('runs').select('id').where('tree', 'in', trees).where('status', '=', 'running');
-    return (await running.execute()).map(({ id }) => id);
   }
 
   /** A retry lists itself and then asks `hasExpired`. With this lock, either it sees the expiry or the expiry sees it. */
@@ -69,7 +72,7 @@ export class RetentionStore {
       const kept = new Set<string>();
       for (const chunk of chunksOf(families.flat())) {
         const recent = await trx
-          .selectFrom('runs')
+          .selectFrom('braid_runs')
           .select('tree')
           .distinct()
           .where('tree', 'in', chunk)
@@ -80,7 +83,7 @@ export class RetentionStore {
       const expired = families.filter((family) => !family.some((tree) => kept.has(tree) || openTrees.has(tree))).flat();
       for (const chunk of chunksOf(expired)) {
         await trx
-          .insertInto('expired_trees')
+          .insertInto('braid_expired_trees')
           .values(chunk.map((tree) => ({ tree })))
           .onConflict((clash) => clash.doNothing())
           .execute();
@@ -93,10 +96,10 @@ export class RetentionStore {
   hasExpired(runId: string): Promise<boolean> {
     return this.exclusively(async (trx) => {
       const kept = await trx
-        .selectFrom('runs')
+        .selectFrom('braid_runs')
         .select('id')
         .where('id', '=', runId)
-        .where('tree', 'not in', trx.selectFrom('expired_trees').select('tree'))
+        .where('tree', 'not in', trx.selectFrom('braid_expired_trees').select('tree'))
         .executeTakeFirst();
       return !kept;
     });
@@ -104,34 +107,35 @@ export class RetentionStore {
 
   async purge(signal?: AbortSignal): Promise<void> {
     for (;;) {
-      const marked = await this.db.selectFrom('expired_trees').select('tree').limit(TREES_AT_ONCE).execute();
+      const marked = await this.db.selectFrom('braid_expired_trees').select('tree').limit(TREES_AT_ONCE).execute();
       const trees = marked.map(({ tree }) => tree);
       if (trees.length === 0) return;
       const inTrees = sql`tree in (${sql.join(trees)})`;
-      const inBatches = sql`batch in (select id from batches where ${inTrees})`;
+      const inBatches = sql`batch in (select id from braid_batches where ${inTrees})`;
       for (const table of BY_TREE) await this.deleteAll(table, inTrees, signal);
       for (const table of BY_BATCH) await this.deleteAll(table, inBatches, signal);
-      for (const table of ['batches', 'large_values', 'expired_trees']) await this.deleteAll(table, inTrees, signal);
+      for (const table of ['braid_batches', 'braid_large_values', 'braid_expired_trees'])
+        await this.deleteAll(table, inTrees, signal);
     }
   }
 
   /** Such as the input of a start that Temporal never took. */
   async purgeStrayValues({ cutoff, openTrees }: Horizon, signal?: AbortSignal): Promise<void> {
-    const isStray = sql<boolean>`saved_at < ${cutoff} and not exists (select 1 from runs where runs.tree = large_values.tree)`;
-    const strays = await this.db.selectFrom('large_values').select('tree').distinct().where(isStray).execute();
+    const isStray = sql<boolean>`saved_at < ${cutoff} and not exists (select 1 from braid_runs where braid_runs.tree = braid_large_values.tree)`;
+    const strays = await this.db.selectFrom('braid_large_values').select('tree').distinct().where(isStray).execute();
     for (const { tree } of strays) {
-      if (!openTrees.has(tree)) await this.deleteAll('large_values', sql`tree = ${tree} and ${isStray}`, signal);
+      if (!openTrees.has(tree)) await this.deleteAll('braid_large_values', sql`tree = ${tree} and ${isStray}`, signal);
     }
   }
 
   purgeKeys(cutoff: number, signal?: AbortSignal): Promise<void> {
-    return this.deleteAll('idempotency', sql`claimed_at < ${cutoff}`, signal);
+    return this.deleteAll('braid_idempotency', sql`claimed_at < ${cutoff} and keep_until < ${Date.now()}`, signal);
   }
 
   /** In short statements, between which runs get their turn at the database. */
   private async deleteAll(name: string, where: RawBuilder<unknown>, signal?: AbortSignal): Promise<void> {
     const table = sql.table(name);
-    const limit = name === 'large_values' ? LARGE_VALUES_AT_ONCE : ROWS_AT_ONCE;
+    const limit = name === 'braid_large_values' ? LARGE_VALUES_AT_ONCE : ROWS_AT_ONCE;
     const some = this.database.isPostgres
       ? sql`ctid = any(array(select ctid from ${table} where ${where} limit ${limit}))`
       : sql`rowid in (select rowid from ${table} where ${where} limit ${limit})`;

@@ -1,6 +1,6 @@
 import type { Core } from '../runs/core.js';
 import { treeOf } from '../engine/ids.js';
-import type { Horizon, RetentionStore, Root } from './store.js';
+import type { RetentionStore, Root } from './store.js';
 
 export type RetentionCore = Core<{ retention: RetentionStore }>;
 
@@ -18,13 +18,6 @@ async function openTreesOf({ temporal }: RetentionCore, cutoff: number): Promise
   return trees;
 }
 
-async function expirePage({ store, records }: RetentionCore, roots: Root[], horizon: Horizon): Promise<number> {
-  const trees = roots.map(({ id }) => id).filter((tree) => !horizon.openTrees.has(tree));
-  // These look open only because Temporal terminated them. Reading one sets that right.
-  for (const id of await store.retention.runningIn(trees)) await records.head(id);
-  return store.retention.expire(trees, horizon);
-}
-
 /** Deletes what ended before `cutoff` and is needed by no run. Safe to cut short, to repeat, and to run twice at once. */
 export async function sweep(core: RetentionCore, cutoff: number, signal?: AbortSignal): Promise<void> {
   const { retention } = core.store;
@@ -35,7 +28,8 @@ export async function sweep(core: RetentionCore, cutoff: number, signal?: AbortS
     signal?.throwIfAborted();
     await retention.purge(signal);
     roots = await retention.oldRoots(cutoff, roots.at(-1));
-    if (roots.length > 0) trees += await expirePage(core, roots, horizon);
+    const closed = roots.map(({ id }) => id).filter((tree) => !horizon.openTrees.has(tree));
+    if (closed.length > 0) trees += await retention.expire(closed, horizon);
   } while (roots.length > 0);
   await retention.purgeStrayValues(horizon, signal);
   await retention.purgeKeys(Math.min(cutoff, Date.now() - KEYS_KEPT_MS), signal);

@@ -2,13 +2,13 @@ import type { RunServices } from '../engine/services.js';
 import { BraidError, toErrorInfo } from '../values/errors.js';
 import type { Core } from './core.js';
 
-export function runActivities({ store, records, catalog, log, options }: Core): RunServices {
+export function runActivities({ store, recovery, catalog, log, options }: Core): RunServices {
   return {
     async openPredecessor(request) {
       const earlier = await store.runs.earlierThan(request);
-      return earlier && (await records.settled(earlier)).status === 'running' ? earlier.id : null;
+      return earlier && (await recovery.settled(earlier)).status === 'running' ? earlier.id : null;
     },
-    openRun: (request, program) => records.open({ request, program }),
+    openRun: (request, program) => recovery.open({ request, program }),
     async closeRun(id, record) {
       const workflow = await store.runs.close(id, record);
       if (workflow !== undefined) options.observer?.runEnded(workflow, record.status, record.durationMs ?? 0);
@@ -17,7 +17,7 @@ export function runActivities({ store, records, catalog, log, options }: Core): 
     closedRecord: (id) => store.runs.record(id),
     async recoverRecord(id) {
       const head = await store.runs.head(id);
-      return head ? records.recover(head) : null;
+      return head ? recovery.recover(head) : null;
     },
     async pin(target, from) {
       try {

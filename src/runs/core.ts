@@ -6,6 +6,9 @@ import type { Observer } from '../metrics/observer.js';
 import type { Database } from '../store/database.js';
 import type { IdempotencyStore } from '../store/idempotency.js';
 import type { LargeValueStore } from '../store/large-values.js';
+import type { Outbox } from '../store/outbox.js';
+import type { Reconciler } from '../temporal/reconciler.js';
+import type { Recovery } from './recovery.js';
 import type { TemporalLink } from '../temporal/link.js';
 import type { RunList } from './list.js';
 import type { Records } from './records.js';
@@ -13,6 +16,7 @@ import type { RunStore } from './store.js';
 
 export interface CoreStores {
   database: Database;
+  outbox: Outbox;
   idempotency: IdempotencyStore;
   largeValues: LargeValueStore;
   runs: RunStore;
@@ -27,6 +31,8 @@ export interface Core<Stores = object> {
   store: CoreStores & Stores;
   temporal: TemporalLink;
   catalog: Catalog;
+  reconciler: Reconciler;
   records: Records;
+  recovery: Recovery;
   inlineNodes: InlineNodes;
 }

@@ -54,24 +54,36 @@ export class Inspector {
     const state = own(record.tasks, taskId);
     return {
       ...taskRecordOf(task, record, await this.liveCounts(head)),
-      input: state?.trace ? await this.inputOf(id, workflow, task, record) : null,
+      input: state?.trace ? await this.inputOf(head, task.id, record) : null,
       output: state?.output ?? null,
       collected: state?.collected ?? null,
     };
   }
 
   /** Inputs are not stored: one large value may go to many tasks, and the record holds all that they are made from. */
-  private async inputOf(id: string, workflow: Workflow, task: Task, record: RunRecord): Promise<Json> {
-    const request = await this.core.store.runs.request(id);
+  private async inputOf(head: RunHead, taskId: string, record: RunRecord): Promise<Json> {
+    const { store, records, inlineNodes } = this.core;
+    const state = own(record.tasks, taskId);
+    if (!state?.trace || state.reused) {
+      // The call was an earlier run's, which may have had another version of the workflow.
+      const earlier = await store.runs.latest(head.origin, head.generation);
+      const before = earlier && (await records.ended(earlier));
+      return before ? this.inputOf(earlier, taskId, before) : null;
+    }
+    const workflow = await this.workflowOf(head);
+    const task = workflow.tasks.find(({ id }) => id === taskId) as Task;
+    const request = await store.runs.request(head.id);
+    const { status = task.cleanup ? record.status : 'running', loop = state.trace.loop } = state.trace.inputScope ?? {};
     const facts = {
       request,
-      record,
+      record: { ...record, status },
       inputs: bindInput(workflow, request.input),
-      callbackTasks: () => callbackTasksOf(workflow, this.core.inlineNodes),
+      callbackTasks: () => callbackTasksOf(workflow, inlineNodes),
     };
-    const loop = own(record.tasks, task.id)?.trace?.loop as JsonObject | undefined;
     try {
-      const { value, secrets } = renderWithSecrets(task.with, scopeOf(facts, loop), { spent: 0 });
+      const { value, secrets } = renderWithSecrets(task.with, scopeOf(facts, loop as JsonObject | undefined), {
+        spent: 0,
+      });
       const masked = secrets.map(({ path, parts }) => ({
         path,
         parts: parts.map((part) => (typeof part === 'string' ? part : '***')),

@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { BraidError } from '../values/errors.js';
 import { bindInput } from '../definition/inputs.js';
 import { valueAt, type Json } from '../values/json.js';
@@ -10,11 +9,10 @@ import { ENGINE } from '../engine/engines.js';
 import { rootRunId } from '../engine/ids.js';
 import { isIncomplete, type Inherited, type RunStart } from '../engine/run.js';
 import { searchableId } from '../nodes/subflow/contract.js';
-import type { RunHead } from './store.js';
+import type { Commit } from '../store/outbox.js';
+import { alreadyRetried, type RunHead } from './store.js';
 import type { Core } from './core.js';
 
-const LISTING_TRIES = 6;
-const LISTING_PAUSE_MS = 400;
 const DEFAULT_PUBLIC_URL = 'http://127.0.0.1:7400';
 
 export interface RunPlan extends Pick<Inherited, 'conversationId' | 'workspace' | 'scheduleId' | 'scheduledAt'> {
@@ -75,16 +73,15 @@ export class Launcher {
 
   /** The one run that may continue `id`. With `latest`, it uses the workflow as it is now. */
   async planRetry(id: string, { latest }: { latest?: boolean } = {}): Promise<RunStart> {
-    const { store, records, catalog } = this.core;
-    const head = await records.head(id);
+    const { store, records, recovery, catalog } = this.core;
+    const head = await recovery.settled(await records.head(id));
     if (head.status === 'running') throw conflict('RUN_OPEN', `Run ${id} is still running.`);
     const pinned = await store.runs.program(head);
     const { workflow } = rootOf(pinned);
     const retryId = rootRunId(workflow.name, `retry of ${id}`);
     const newest = await store.runs.latest(head.origin);
     // Two retries of one run would each repeat its unfinished calls.
-    if (newest && newest.id !== id)
-      throw conflict('ALREADY_RETRIED', `Run ${id} was already retried. The newest run is ${newest.id}.`);
+    if (newest && newest.id !== id) throw alreadyRetried(id, newest.id);
     await this.checkHasWorkLeft(head);
 
     const program = latest ? await catalog.pin(workflow.id) : pinned;
@@ -100,22 +97,18 @@ export class Launcher {
     }
   }
 
-  /** Temporal first: the run lists itself too, so a crash between the two leaves no row without a run. */
+  /** What lists a run and starts it. It resolves to false, and does neither, for a run that is listed already. */
+  async prepare(start: RunStart): Promise<Commit<boolean>> {
+    const { runs } = this.core.store;
+    const earlier = await runs.earlierThan(start.request);
+    return async (trx, send) => {
+      const isNew = await runs.add(trx, { ...start, startedAt: Date.now(), earlier });
+      if (isNew) send({ kind: 'start run', target: start.request.id, hint: start });
+      return isNew;
+    };
+  }
+
   async launch(start: RunStart): Promise<void> {
-    const { store, temporal } = this.core;
-    const { input } = start.request;
-    const earlier = await store.runs.earlierThan(start.request);
-    const startedAt = Date.now();
-    await temporal.launch(start, { inputBytes: checkedSize(input, 'The input', Infinity) });
-    // Whoever is given the id must find the run. It is under way, so the store gets a moment before the caller is failed.
-    for (let tries = 1; ; tries++) {
-      try {
-        await store.runs.open({ ...start, startedAt, earlier });
-        return;
-      } catch (error) {
-        if (tries === LISTING_TRIES) throw error;
-        await sleep(LISTING_PAUSE_MS);
-      }
-    }
+    await this.core.store.outbox.commit(await this.prepare(start));
   }
 }

@@ -27,7 +27,7 @@ const SHOWN = [
 export type ShownRun = Pick<RunRow, (typeof SHOWN)[number] | 'input' | 'output'> & { retried_by: string | null };
 
 const RETRIED_BY = sql<string | null>`(
-  select later.id from runs later where later.origin = runs.origin and later.generation = runs.generation + 1
+  select later.id from braid_runs later where later.origin = braid_runs.origin and later.generation = braid_runs.generation + 1
 )`.as('retried_by');
 
 export interface RunFilter {
@@ -52,7 +52,7 @@ export class RunList {
 
   get(id: string): Promise<ShownRun | undefined> {
     return this.db
-      .selectFrom('runs')
+      .selectFrom('braid_runs')
       .select([...SHOWN, RETRIED_BY, 'input', 'output'])
       .where('id', '=', id)
       .executeTakeFirst();
@@ -61,8 +61,8 @@ export class RunList {
   /** Newest first. */
   page(filter: RunFilter): Promise<ShownRun[]> {
     const { status, workflow, parentId, conversationId, sessionId, after } = filter;
-    let query: SelectQueryBuilder<Tables, 'runs', ShownRun> = this.db
-      .selectFrom('runs')
+    let query: SelectQueryBuilder<Tables, 'braid_runs', ShownRun> = this.db
+      .selectFrom('braid_runs')
       .select([
         ...SHOWN,
         RETRIED_BY,

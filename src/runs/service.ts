@@ -6,11 +6,13 @@ import type { RunStatus } from '../engine/run.js';
 import type { ShownRun } from './list.js';
 import type { Core } from './core.js';
 import type { Launcher, RunPlan } from './launcher.js';
+import { claimOf } from '../store/idempotency.js';
+import { alreadyRetried } from './store.js';
 import { runNotFound } from './records.js';
 import { isoTime, type Run } from './shapes.js';
 
 const POLL_PAUSE_MS = 50;
-const INLINE_POLL_MS = 200;
+const STORE_POLL_MS = 200;
 const OUTAGE_POLL_MS = 1000;
 const LONGEST_WAIT_MS = 2 ** 31 - 1;
 
@@ -58,10 +60,10 @@ export class Runs {
 
   /** Starts a run and returns only its id. */
   launch(plan: RunPlan, idempotencyKey?: string): Promise<string> {
-    return this.core.store.idempotency.once(idempotencyKey, ['start', plan], async (token) => {
+    return this.core.store.idempotency.once(claimOf(idempotencyKey, ['start', plan]), async (token) => {
       const start = await this.launcher.plan(plan, token);
-      await this.launcher.launch(start);
-      return start.request.id;
+      const commit = await this.launcher.prepare(start);
+      return (trx, send) => commit(trx, send).then(() => start.request.id);
     });
   }
 
@@ -70,11 +72,17 @@ export class Runs {
     id: string,
     { latest = false, idempotencyKey, ...waiting }: Starting & { latest?: boolean } = {},
   ): Promise<Run> {
-    const retryId = await this.core.store.idempotency.once(idempotencyKey, ['retry', id, latest], async () => {
-      const start = await this.launcher.planRetry(id, { latest });
-      await this.launcher.launch(start);
-      return start.request.id;
-    });
+    const retryId = await this.core.store.idempotency.once<string>(
+      claimOf(idempotencyKey, ['retry', id, latest]),
+      async () => {
+        const start = await this.launcher.planRetry(id, { latest });
+        const commit = await this.launcher.prepare(start);
+        return async (trx, send) => {
+          if (await commit(trx, send)) return start.request.id;
+          throw alreadyRetried(id, start.request.id);
+        };
+      },
+    );
     return this.getStarted(retryId, waiting);
   }
 
@@ -113,17 +121,16 @@ export class Runs {
   }
 
   private async pollUntilEnded(id: string, signal: AbortSignal): Promise<void> {
-    const { store, records, temporal } = this.core;
-    let head = await store.runs.head(id);
-    if (!head) throw runNotFound(id);
+    const { records, temporal } = this.core;
+    let head = await records.head(id);
     // A run that soon ends in this process costs Temporal no poll.
-    let pauseMs = temporal.hasWorker ? POLL_PAUSE_MS : 0;
+    if (head.status === 'running' && temporal.hasWorker) await sleep(POLL_PAUSE_MS, undefined, { signal });
     while (head.status === 'running') {
-      if (pauseMs > 0) await sleep(pauseMs, undefined, { signal });
-      pauseMs = head.inline ? INLINE_POLL_MS : POLL_PAUSE_MS;
       try {
         if (!head.inline) await temporal.pollForClose(id, signal).catch(() => signal.throwIfAborted());
         head = await records.head(id);
+        // Temporal answers at once for a run that it has yet to start, or whose termination is not yet recorded.
+        if (head.status === 'running') await sleep(STORE_POLL_MS, undefined, { signal });
       } catch (error) {
         // The run outlasts an outage of Temporal or the store, and so does the wait for it.
         if (error instanceof BraidError && error.kind === 'not_found') throw error;
@@ -137,7 +144,6 @@ export class Runs {
     items: Run[];
     next_cursor: string | null;
   }> {
-    await this.core.records.sweepTerminated();
     const rows = await this.core.store.runList.page({
       ...query,
       sessionId: childSessionId,
@@ -159,7 +165,8 @@ export class Runs {
       const message = `Run ${id} is part of an express run or batch. Cancel ${head.parent_id} instead.`;
       throw new BraidError('RUN_INLINE', message, { kind: 'conflict' });
     }
-    if (head.status === 'running') await this.core.temporal.cancel(id);
+    if (head.status === 'running')
+      await this.core.store.outbox.commit(async (_trx, send) => send({ kind: 'cancel', target: id }));
     return this.getStarted(id, waiting);
   }
 

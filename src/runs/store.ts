@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { EventEmitter } from 'node:events';
-import type { ErrorInfo } from '../values/errors.js';
+import { BraidError, type ErrorInfo } from '../values/errors.js';
 import type { Json } from '../values/json.js';
 import { rootOf } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
@@ -31,6 +31,14 @@ const HEAD = [
   'completed_at',
 ] as const;
 export type RunHead = Pick<RunRow, (typeof HEAD)[number]>;
+
+/** `displaced`: another run has the same place among the runs of its origin. */
+type Listing = 'new' | 'listed' | 'displaced';
+
+export function alreadyRetried(id: string, newest?: string): BraidError {
+  const message = `Run ${id} was already retried.${newest === undefined ? '' : ` The newest run is ${newest}.`}`;
+  return new BraidError('ALREADY_RETRIED', message, { kind: 'conflict' });
+}
 
 type Ending = Pick<RunRow, 'status' | 'completed_at' | 'error' | 'output' | 'record'>;
 const NOT_ENDED: Ending = { status: 'running', completed_at: null, error: null, output: null, record: null };
@@ -77,7 +85,7 @@ export class RunStore {
   readonly endings = new EventEmitter().setMaxListeners(0);
   private readonly savedPrograms = new LRUCache<string, true>({ max: 1000, ttl: 60_000 });
   private readonly programs = new LRUCache<string, Program>({ maxSize: 50_000_000 });
-  private readonly insert: (opening: Opening) => Promise<boolean>;
+  private readonly insert: (opening: Opening) => Promise<Listing>;
   private readonly update: (ending: [string, RunRecord]) => Promise<string | undefined>;
 
   constructor(
@@ -89,7 +97,7 @@ export class RunStore {
       const names = [];
       for (const [id, record] of endings) {
         const ending = { ...endingOf(record), started_at: record.startedAt };
-        const update = trx.updateTable('runs').set(ending).where('id', '=', id).where('record', 'is', null);
+        const update = trx.updateTable('braid_runs').set(ending).where('id', '=', id).where('record', 'is', null);
         names.push((await update.returning('workflow_name').executeTakeFirst())?.workflow_name);
       }
       return names;
@@ -101,10 +109,15 @@ export class RunStore {
    * had been terminated and retried, and another run has its place.
    */
   async open(opening: Opening): Promise<boolean> {
-    const isListed = await this.insert(opening);
+    const isListed = (await this.insert(opening)) !== 'displaced';
     this.savedPrograms.set(programKey(opening), true);
     if (opening.record) this.endings.emit(opening.request.id);
     return isListed;
+  }
+
+  /** Lists a run in the caller's transaction. Resolves to false if it was listed before, or has no place. */
+  async add(trx: Db, opening: Opening): Promise<boolean> {
+    return (await this.insertAll(trx, [opening]))[0] === 'new';
   }
 
   /** The first record to be saved stands, and only that call resolves to the workflow's name. */
@@ -114,7 +127,7 @@ export class RunStore {
     return workflow;
   }
 
-  private async insertAll(trx: Db, openings: Opening[]): Promise<boolean[]> {
+  private async insertAll(trx: Db, openings: Opening[]): Promise<Listing[]> {
     const unsaved = new Map(openings.map((opening) => [programKey(opening), opening]));
     const programs = [...unsaved]
       .filter(([key]) => !this.savedPrograms.has(key))
@@ -125,28 +138,27 @@ export class RunStore {
       }));
     if (programs.length > 0)
       await trx
-        .insertInto('programs')
+        .insertInto('braid_programs')
         .values(programs)
         .onConflict((clash) => clash.doNothing())
         .execute();
     const rows = openings.map(rowOf);
     const { numInsertedOrUpdatedRows } = await trx
-      .insertInto('runs')
+      .insertInto('braid_runs')
       .values(rows)
       .onConflict((clash) => clash.doNothing())
       .executeTakeFirstOrThrow();
-    if (Number(numInsertedOrUpdatedRows) === rows.length) return rows.map(() => true);
+    if (Number(numInsertedOrUpdatedRows) === rows.length) return rows.map(() => 'new');
 
-    const listed = [];
+    const listed: Listing[] = [];
     for (const [index, row] of rows.entries()) {
       const { status, completed_at, error, output, record } = row;
-      const there = await trx.selectFrom('runs').select('id').where('id', '=', row.id).executeTakeFirst();
-      listed.push(there !== undefined);
-      if (!there && openings[index]?.request.continues)
-        throw new Error(`Another retry of ${row.retry_of ?? row.origin} started at the same moment.`);
+      const there = await trx.selectFrom('braid_runs').select('id').where('id', '=', row.id).executeTakeFirst();
+      listed.push(there ? 'listed' : 'displaced');
+      if (!there && openings[index]?.request.continues) throw alreadyRetried(row.retry_of ?? row.origin);
       if (record)
         await trx
-          .updateTable('runs')
+          .updateTable('braid_runs')
           .set({ status, completed_at, error, output, record })
           .where('id', '=', row.id)
           .where('record', 'is', null)
@@ -158,17 +170,37 @@ export class RunStore {
   /** For a run that Temporal ended with no word to Braid. Its record may be recovered later. */
   async markEnded(id: string, at: number, error: ErrorInfo): Promise<void> {
     const ending = { status: 'cancelled', completed_at: at, error: JSON.stringify(error) } as const;
-    await this.db.updateTable('runs').set(ending).where('id', '=', id).where('status', '=', 'running').execute();
+    await this.db.updateTable('braid_runs').set(ending).where('id', '=', id).where('status', '=', 'running').execute();
   }
 
   head(id: string): Promise<RunHead | undefined> {
-    return this.db.selectFrom('runs').select(HEAD).where('id', '=', id).executeTakeFirst();
+    return this.db.selectFrom('braid_runs').select(HEAD).where('id', '=', id).executeTakeFirst();
+  }
+
+  /** The trees that have a run with no record: one that is open, or was terminated. */
+  async unrecordedTrees(after: string, limit: number): Promise<string[]> {
+    const rows = this.db.selectFrom('braid_runs').select('tree').distinct().where('record', 'is', null);
+    return (await rows.where('tree', '>', after).orderBy('tree').limit(limit).execute()).map(({ tree }) => tree);
+  }
+
+  unrecordedIn(tree: string): Promise<RunHead[]> {
+    return this.db.selectFrom('braid_runs').select(HEAD).where('record', 'is', null).where('tree', '=', tree).execute();
+  }
+
+  /** The newest open runs that have a Temporal workflow. */
+  async someOpen(): Promise<string[]> {
+    const open = this.db
+      .selectFrom('braid_runs')
+      .select('id')
+      .where('record', 'is', null)
+      .where('status', '=', 'running');
+    return (await open.where('inline', '=', 0).orderBy('started_at', 'desc').limit(20).execute()).map(({ id }) => id);
   }
 
   /** The newest run of an origin, or the newest before a given generation. */
   latest(origin: string, before = 2 ** 31 - 1): Promise<RunHead | undefined> {
     const earlier = this.db
-      .selectFrom('runs')
+      .selectFrom('braid_runs')
       .select(HEAD)
       .where('origin', '=', origin)
       .where('generation', '<', before);
@@ -182,7 +214,7 @@ export class RunStore {
 
   async record(id: string): Promise<RunRecord | null> {
     const row = await this.db
-      .selectFrom('runs')
+      .selectFrom('braid_runs')
       .select(['error', 'output', 'record'])
       .where('id', '=', id)
       .executeTakeFirst();
@@ -193,7 +225,7 @@ export class RunStore {
 
   async request(id: string): Promise<RunRequest> {
     const row = await this.db
-      .selectFrom('runs')
+      .selectFrom('braid_runs')
       .select(['request', 'input'])
       .where('id', '=', id)
       .executeTakeFirstOrThrow();
@@ -201,16 +233,18 @@ export class RunStore {
   }
 
   async program({ id, program: root }: RunHead): Promise<Program> {
-    const known = this.programs.get(root);
+    // The root's key says nothing of the files that came with the request, so it is unique only within a tree.
+    const key = `${treeOf(id)} ${root}`;
+    const known = this.programs.get(key);
     if (known) return known;
     const { body } = await this.db
-      .selectFrom('programs')
+      .selectFrom('braid_programs')
       .select('body')
       .where('tree', '=', treeOf(id))
       .where('root', '=', root)
       .executeTakeFirstOrThrow();
     const program = JSON.parse(body) as Program;
-    this.programs.set(root, program, { size: body.length });
+    this.programs.set(key, program, { size: body.length });
     return program;
   }
 }

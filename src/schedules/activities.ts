@@ -70,6 +70,6 @@ export function scheduleActivities(context: ScheduleContext): ScheduleActivities
     fireSchedule: (uid, now) => bounded(() => supervisor.fire(uid, Math.max(now, Date.now()))),
     beginExecution: (id) => beginExecution(context, id),
     beginRetry: (id, failedRunId, count) => beginRetry(context, id, failedRunId, count),
-    finishExecution: (id, outcome) => bounded(() => supervisor.finish(id, outcome)),
+    finishExecution: (id, outcome) => supervisor.finish(id, outcome),
   };
 }

@@ -1,5 +1,7 @@
 import type { Catalog } from '../catalog/catalog.js';
 import type { Launcher } from '../runs/launcher.js';
+import type { IdempotencyStore } from '../store/idempotency.js';
+import type { Reconciler } from '../temporal/reconciler.js';
 import type { TemporalLink } from '../temporal/link.js';
 import type { ScheduleStore } from './store/schedules.js';
 
@@ -7,6 +9,8 @@ import type { ScheduleStore } from './store/schedules.js';
 export interface ScheduleContext {
   store: ScheduleStore;
   temporal: TemporalLink;
+  reconciler: Reconciler;
+  idempotency: IdempotencyStore;
   catalog: Catalog;
   launcher: Launcher;
 }

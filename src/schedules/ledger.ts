@@ -1,7 +1,16 @@
 // The rules of overlap and catching up. Each function is given a locked store, and calls nothing else.
 import { rootRunId } from '../engine/ids.js';
 import type { ScheduleStore } from './store/schedules.js';
-import { isAgent, isLive, laneOf, nameOf, type Execution, type Ending, type Schedule } from './record.js';
+import {
+  executionWorkflowId,
+  isAgent,
+  isLive,
+  overlapGroupOf,
+  nameOf,
+  type Execution,
+  type Ending,
+  type Schedule,
+} from './record.js';
 import { lastTime, nextTime, nextTimes } from './timing/preview.js';
 
 const MAX_QUEUED = 1000;
@@ -12,7 +21,7 @@ const MISSED = 'Braid was down or too busy at this time, and catch_up is "latest
 type Entry = Pick<Execution, 'cause' | 'scheduledAt'> & Partial<Execution>;
 
 function enter(store: ScheduleStore, schedule: Schedule, state: Execution['state'], entry: Entry): Promise<Execution> {
-  return store.executions.add({ scheduleId: schedule.id, lane: laneOf(schedule), state, ...entry });
+  return store.executions.add({ scheduleId: schedule.id, overlapGroup: overlapGroupOf(schedule), state, ...entry });
 }
 
 async function startRunning(store: ScheduleStore, schedule: Schedule, execution: Execution): Promise<void> {
@@ -20,14 +29,15 @@ async function startRunning(store: ScheduleStore, schedule: Schedule, execution:
   const firstRunId = rootRunId(nameOf(schedule.settings.target), `${schedule.uid} ${execution.id}`);
   await store.executions.change(execution, { state: 'running', startedAt, firstRunId });
   await store.change(schedule, { lastRunAt: startedAt, retryCount: 0 });
+  store.send({ kind: 'start execution', target: executionWorkflowId(execution), subject: String(execution.id) });
 }
 
 /** Enters one firing as running, queued or skipped, as `overlap` says. */
 export async function enterFiring(store: ScheduleStore, schedule: Schedule, entry: Entry): Promise<Execution> {
   const { overlap, target, timing } = schedule.settings;
-  const lane = laneOf(schedule);
-  const queued = overlap === 'parallel' ? [] : await store.executions.inState('queued', { lane });
-  const running = overlap === 'parallel' ? [] : await store.executions.inState('running', { lane });
+  const overlapGroup = overlapGroupOf(schedule);
+  const queued = overlap === 'parallel' ? [] : await store.executions.inState('queued', { overlapGroup });
+  const running = overlap === 'parallel' ? [] : await store.executions.inState('running', { overlapGroup });
   const open = [...running, ...queued];
   if (!open[0]) {
     const execution = await enter(store, schedule, 'queued', entry);
@@ -89,11 +99,11 @@ async function firstOf(store: ScheduleStore, schedule: Schedule, waiting: Execut
   return enter(store, schedule, 'queued', { cause, scheduledAt });
 }
 
-/** Lets the queued executions of a lane run whose turn has come. */
-export async function startQueued(store: ScheduleStore, lane: string): Promise<void> {
-  const queued = await store.executions.inState('queued', { lane });
+/** Starts each queued execution of a group that nothing blocks any more. */
+export async function startQueued(store: ScheduleStore, overlapGroup: string): Promise<void> {
+  const queued = await store.executions.inState('queued', { overlapGroup });
   if (queued.length === 0) return;
-  const running = await store.executions.inState('running', { lane });
+  const running = await store.executions.inState('running', { overlapGroup });
   const schedules = new Map<number, Schedule | undefined>();
   for (const waiting of queued) {
     const id = waiting.scheduleId;
@@ -129,11 +139,10 @@ export async function endIfSpent(store: ScheduleStore, schedule: Schedule): Prom
   if (await hasOpenExecutions(store, schedule)) return;
   const last = await store.executions.newestUntriggered(schedule.id);
   const error = last?.error?.message ?? last?.reason ?? null;
-  await store.change(schedule, {
+  await store.revise(schedule, {
     state: !last || last.state === 'completed' ? 'completed' : 'failed',
     error,
     completedAt: Date.now(),
-    revision: schedule.revision + 1,
   });
 }
 
@@ -146,10 +155,10 @@ export async function conclude(
 ): Promise<void> {
   const { state, error = null, output, taskStatuses } = ending;
   await store.executions.change(execution, { state, error, completedAt: Date.now() }, { output, taskStatuses });
+  await store.change(schedule, { error: error?.message ?? null });
   // A deleted schedule was kept for this execution's sake, and can now go.
-  const revision = schedule.revision + (schedule.state === 'deleted' ? 1 : 0);
-  await store.change(schedule, { error: error?.message ?? null, revision });
+  if (schedule.state === 'deleted') await store.revise(schedule);
   await store.executions.prune(schedule.id);
   await endIfSpent(store, schedule);
-  await startQueued(store, execution.lane);
+  await startQueued(store, execution.overlapGroup);
 }

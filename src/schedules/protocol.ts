@@ -7,11 +7,8 @@ export const FIRING_WORKFLOW = 'braidFiring';
 export const EXECUTION_WORKFLOW = 'braidExecution';
 export const SYNC_WORKFLOW = 'braidScheduleSync';
 
-/** Sent with a token before a change commits, and with `settled` after it has committed or failed. */
+/** Sent once a change has committed. Only 0.1.0 also announced one beforehand, with a token and `settled: false`. */
 export const changeSignal = defineSignal<[{ token: string; settled: boolean }]>('change');
-
-/** A change that has not committed this long after it was announced gives up. The sync workflow waits twice as long. */
-export const COMMIT_WITHIN_MS = 30_000;
 
 export type Beginning = { start: RunStart; maxRetries: number } | { outcome: Ending };
 

@@ -1,6 +1,5 @@
 import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
-import type { Scope } from './store/executions.js';
 import type { ScheduleStore } from './store/schedules.js';
 import type { ScheduleContext } from './context.js';
 import {
@@ -12,13 +11,10 @@ import {
   type ScheduleView,
 } from './contract.js';
 import type { Execution, Schedule } from './record.js';
-import { Supervisor } from './supervisor.js';
 import { workflowIdOf } from './target.js';
 import { viewExecution, viewSchedule } from './view.js';
 
 const DEFAULT_PAGE = 50;
-const CHECK_EVERY_MS = 2000;
-const CHECK_DEADLINE_MS = 500;
 
 export type Id = number | string;
 
@@ -59,7 +55,6 @@ export class ScheduleReader {
     const { store } = this.context;
     const { status, workflow_id, ...rest } = parseInput({ input: listQuery, formLike: true }, query);
     const { limit, offset } = pageOf(rest);
-    await this.closeTerminated({});
     const workflowId = workflow_id === undefined ? undefined : await workflowIdOf(this.context, workflow_id);
     const { items, total } = await store.page({ status, workflowId }, limit, offset);
     const running = await store.executions.runningScheduleIds();
@@ -69,7 +64,7 @@ export class ScheduleReader {
 
   async get(id: Id): Promise<ScheduleView> {
     const { store } = this.context;
-    const { id: scheduleId } = await this.checked(id);
+    const { id: scheduleId } = await findSchedule(this.context.store, id);
     // In this order, so that a one-off which ends in between is not shown as pending again.
     const running = await store.executions.inState('running', { scheduleId });
     return viewSchedule(await findSchedule(store, id), running.length > 0);
@@ -78,12 +73,16 @@ export class ScheduleReader {
   /** Newest first, with those that were skipped or missed. */
   async executions(id: Id, query: unknown = {}): Promise<Page<ExecutionView>> {
     const { limit, offset } = pageOf(parseInput({ input: pageQuery, formLike: true }, query));
-    const { items, total } = await this.context.store.executions.page((await this.checked(id)).id, limit, offset);
+    const { items, total } = await this.context.store.executions.page(
+      (await findSchedule(this.context.store, id)).id,
+      limit,
+      offset,
+    );
     return { items: items.map(viewExecution), total, limit, offset };
   }
 
   async execution(id: Id, executionId: Id): Promise<ExecutionResult> {
-    const schedule = await this.checked(id);
+    const schedule = await findSchedule(this.context.store, id);
     const execution = await this.context.store.executions.find(parseId(executionId, 'an execution'));
     if (execution?.scheduleId === schedule.id) return this.withResult(execution);
     throw new BraidError('EXECUTION_NOT_FOUND', `Schedule ${schedule.id} has no execution ${executionId}.`, {
@@ -93,7 +92,9 @@ export class ScheduleReader {
 
   /** The newest execution that has finished. */
   async result(id: Id): Promise<ExecutionResult> {
-    const execution = await this.context.store.executions.newestFinished((await this.checked(id)).id);
+    const execution = await this.context.store.executions.newestFinished(
+      (await findSchedule(this.context.store, id)).id,
+    );
     if (execution) return this.withResult(execution);
     const { id: number, status, next_run_at } = await this.get(id);
     const outlook = status === 'pending' && next_run_at ? `The next one is due at ${next_run_at}` : `It is ${status}`;
@@ -104,17 +105,5 @@ export class ScheduleReader {
   private async withResult(execution: Execution): Promise<ExecutionResult> {
     const { output = null, taskStatuses = {} } = await this.context.store.executions.resultOf(execution);
     return { ...viewExecution(execution), result_data: output, node_statuses: taskStatuses };
-  }
-
-  private async checked(id: Id): Promise<Schedule> {
-    const schedule = await findSchedule(this.context.store, id);
-    await this.closeTerminated({ scheduleId: schedule.id });
-    return schedule;
-  }
-
-  /** If Temporal does not answer in time, what the store says is the best that is known. */
-  protected async closeTerminated(scope: Scope, unlessWithinMs = CHECK_EVERY_MS): Promise<void> {
-    const check = (): Promise<void> => new Supervisor(this.context).check(scope, unlessWithinMs);
-    await this.context.temporal.call(check, CHECK_DEADLINE_MS).catch(() => undefined);
   }
 }

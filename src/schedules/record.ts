@@ -66,8 +66,8 @@ export interface Ending {
 export interface Execution {
   id: number;
   scheduleId: number;
-  /** Executions of one lane count as overlapping. */
-  lane: string;
+  /** Executions of one group count as overlapping. */
+  overlapGroup: string;
   state: 'queued' | 'running' | 'skipped' | 'missed' | Ending['state'];
   cause: 'schedule' | 'catch_up' | 'trigger';
   scheduledAt: number;
@@ -81,8 +81,6 @@ export interface Execution {
   retryCount: number;
   error: ErrorInfo | null;
   cancelRequestedAt: number | null;
-  /** When Temporal was last asked whether it still runs. */
-  checkedAt: number;
   startedAt: number | null;
   completedAt: number | null;
 }
@@ -100,8 +98,13 @@ export function nameOf(target: Target): string {
   return isAgent(target) ? 'agent-turn' : target.workflowName;
 }
 
-export function laneOf({ id, settings: { target } }: Schedule): string {
+export function overlapGroupOf({ id, settings: { target } }: Schedule): string {
   return isAgent(target) ? `workspace ${target.workspace}` : `schedule ${id}`;
+}
+
+/** The id is in the run's tree, so that the large values in its history are kept as long as the run's. */
+export function executionWorkflowId({ firstRunId }: Pick<Execution, 'firstRunId'>): string {
+  return `${firstRunId}.execution`;
 }
 
 export function inputOf({ params, taskText, targetTask }: WorkflowTarget): Json {

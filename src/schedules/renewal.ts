@@ -1,20 +1,24 @@
-// Replaces the Temporal Schedules that have missed more times than Temporal can catch up with.
+// Makes Temporal Schedules anew: after a move, or when they have missed more times than Temporal can catch up with.
 import type { ScheduleContext } from './context.js';
 import { isFarBehind, unmirror } from './mirror.js';
 import type { Schedule } from './record.js';
-import { requestSync } from './sync-requests.js';
+import type { ScheduleStore } from './store/schedules.js';
 
-async function resync({ store, temporal }: ScheduleContext, { id, uid }: Schedule): Promise<void> {
-  await store.locked(async (locked) => {
+function resync({ store }: ScheduleContext, { id }: Schedule): Promise<void> {
+  return store.locked(async (locked) => {
     const current = await locked.find({ id });
-    if (current) await locked.change(current, { revision: current.revision + 1 });
+    if (current) await locked.revise(current);
   });
-  await requestSync(temporal, uid);
+}
+
+/** For a store that has moved to another namespace or task queue. */
+export async function renewAll(locked: ScheduleStore): Promise<void> {
+  for await (const schedule of locked.allIn('active', 'paused')) await locked.revise(schedule);
 }
 
 /** Runs before a worker serves any firing, which would hide how far behind they are. After a crash, the next start does it again. */
 export async function renewAtStart(context: ScheduleContext): Promise<void> {
-  for await (const schedule of context.store.allActive()) {
+  for await (const schedule of context.store.allIn('active')) {
     if (!isFarBehind(schedule)) continue;
     await unmirror(context, schedule);
     await resync(context, schedule);
@@ -23,10 +27,10 @@ export async function renewAtStart(context: ScheduleContext): Promise<void> {
 
 /**
  * For a worker that outlived the downtime, as on a laptop that slept. Only the sync removes anything here, so a crash
- * loses no schedule. One that a late firing hides falls behind again, and a later call finds it.
+ * loses no schedule. A late firing can make a stalled schedule look healthy. The next sweep will catch it.
  */
 export async function renewWhileServing(context: ScheduleContext): Promise<void> {
-  for await (const schedule of context.store.allActive()) {
+  for await (const schedule of context.store.allIn('active')) {
     if (isFarBehind(schedule)) await resync(context, schedule);
   }
 }

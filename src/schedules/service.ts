@@ -13,9 +13,9 @@ import {
 } from './contract.js';
 import { previewSchedule } from './preview.js';
 import { findSchedule, ScheduleReader, type Id } from './reader.js';
-import { laneOf, type Schedule, type Settings } from './record.js';
+import { type Schedule, type Settings } from './record.js';
 import { applyChange, type Change } from './settings.js';
-import { withSync } from './sync-requests.js';
+import { Supervisor } from './supervisor.js';
 import { checkTarget, findWorkflow } from './target.js';
 import { callScheduleTool } from './tool.js';
 import * as transitions from './transitions.js';
@@ -32,11 +32,10 @@ export interface Requester {
 
 type Transition = (store: ScheduleStore, schedule: Schedule) => Promise<void>;
 
-/** A change whose input has been checked. */
-interface Plan<Result> {
-  uid: string;
-  commit(store: ScheduleStore): Promise<Result>;
-}
+/** A change whose input has been checked. It is given a locked store. */
+type Plan<Result> = (store: ScheduleStore) => Promise<Result>;
+
+const KEYS_KEPT_MS = 90 * 86_400_000;
 
 function parseFields(input: unknown): ScheduleFields {
   return parseInput({ input: scheduleFields, formLike: true }, input);
@@ -53,10 +52,8 @@ export class Schedules extends ScheduleReader {
     const fields = parseFields(input);
     return this.commit(['create', fields], requester, async () => {
       const change = await this.checkedChange(fields, requester);
-      const uid = randomUUID();
-      const commit = async (store: ScheduleStore): Promise<ScheduleView> =>
-        viewSchedule(await transitions.create(store, uid, applyChange(change), change.now), false);
-      return { uid, commit };
+      return async (store) =>
+        viewSchedule(await transitions.create(store, randomUUID(), applyChange(change), change.now), false);
     });
   }
 
@@ -94,10 +91,9 @@ export class Schedules extends ScheduleReader {
   trigger(id: Id, requester: Requester = {}): Promise<ExecutionView> {
     return this.commit(['trigger', String(id)], requester, async () => {
       const schedule = await findSchedule(this.context.store, id);
-      await this.closeTerminated({ lane: laneOf(schedule) }, 0);
-      const commit = async (store: ScheduleStore): Promise<ExecutionView> =>
-        viewExecution(await transitions.trigger(store, await findSchedule(store, id)));
-      return { uid: schedule.uid, commit };
+      // With Temporal down, what the store says is the best that is known.
+      await new Supervisor(this.context).settleOverlaps(schedule).catch(() => undefined);
+      return async (store) => viewExecution(await transitions.trigger(store, await findSchedule(store, id)));
     });
   }
 
@@ -123,14 +119,13 @@ export class Schedules extends ScheduleReader {
     return change;
   }
 
-  private plan({ id, uid }: Schedule, transition: Transition): Plan<ScheduleView> {
-    const commit = async (store: ScheduleStore): Promise<ScheduleView> => {
+  private plan({ id }: Schedule, transition: Transition): Plan<ScheduleView> {
+    return async (store) => {
       // Read again under the lock, or a change made in the meantime would be lost.
       const schedule = await findSchedule(store, id);
       await transition(store, schedule);
       return viewOf(store, schedule);
     };
-    return { uid, commit };
   }
 
   private act(name: string, id: Id, requester: Requester, transition: Transition): Promise<ScheduleView> {
@@ -139,33 +134,20 @@ export class Schedules extends ScheduleReader {
     );
   }
 
-  private async commit<Result>(
+  private commit<Result>(
     request: unknown[],
     { idempotencyKey }: Requester,
     prepare: () => Promise<Plan<Result>>,
   ): Promise<Result> {
-    const key = idempotencyKey === undefined ? undefined : digest(idempotencyKey);
-    const fingerprint = key === undefined ? '' : digest(JSON.stringify(request));
-    const earlierResult = async (store: ScheduleStore): Promise<Result | undefined> => {
-      const earlier = key === undefined ? undefined : await store.findRequest(key);
-      if (!earlier || earlier.fingerprint === fingerprint) return earlier?.response as Result | undefined;
-      throw new BraidError('IDEMPOTENCY_KEY_REUSED', 'This Idempotency-Key was already used for a different request.', {
-        kind: 'conflict',
-      });
-    };
-    // Before the checks: what was a future time at the first call may have passed by now.
-    const repeated = await earlierResult(this.context.store);
-    if (repeated) return repeated;
-    const plan = await prepare();
-    return withSync(this.context.temporal, plan.uid, (checkTime) =>
-      this.context.store.locked(async (store) => {
-        checkTime();
-        const raced = await earlierResult(store);
-        if (raced) return raced;
-        const result = await plan.commit(store);
-        if (key !== undefined) await store.saveRequest(key, fingerprint, result);
-        return result;
-      }),
-    );
+    const { store, idempotency } = this.context;
+    // Stored keys have these hashes, which also keep them apart from the keys of other requests.
+    const claim =
+      idempotencyKey === undefined
+        ? undefined
+        : { key: digest(idempotencyKey), body: digest(JSON.stringify(request)), keep_until: Date.now() + KEYS_KEPT_MS };
+    return idempotency.once<Result>(claim, async () => {
+      const plan = await prepare();
+      return async (trx, send) => plan(await store.lock(trx, send));
+    });
   }
 }

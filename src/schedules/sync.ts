@@ -10,20 +10,16 @@ const CLOCK_SKEW_MS = 10_000;
 /** Brings Temporal in line with the store's record of one schedule. */
 export async function syncSchedule(context: ScheduleContext, uid: string): Promise<void> {
   const { store } = context;
-  const supervisor = new Supervisor(context);
   // Read under the lock, so that a change which is committing now is waited for.
   const schedule = await store.locked((locked) => locked.find({ uid }));
-  if (!schedule) return;
-  const { id: scheduleId, revision } = schedule;
-  await supervisor.dispatch({ scheduleId });
-  if (schedule.syncedRevision === revision) return;
+  if (!schedule || schedule.syncedRevision === schedule.revision) return;
+  const { revision } = schedule;
 
   const temporalNext = await mirror(context, schedule);
   const due = schedule.state === 'active' ? nextTime(schedule.settings.timing, schedule.servedUntil) : undefined;
   if (due !== undefined && due < temporalNext && due < Date.now() + CLOCK_SKEW_MS) {
-    await supervisor.fire(uid, Math.max(due, Date.now()));
+    await new Supervisor(context).fire(uid, Math.max(due, Date.now()));
   }
-  await supervisor.check({ scheduleId }, 0);
 
   const isCurrent = await store.locked(async (locked) => {
     const current = await locked.find({ uid });

@@ -3,7 +3,7 @@ import { BraidError } from '../values/errors.js';
 import { treeOf } from '../engine/ids.js';
 import type { ScheduleStore } from './store/schedules.js';
 import { enterFiring, startQueued, dropQueued, endIfSpent } from './ledger.js';
-import { isLive, laneOf, type Execution, type Schedule, type Settings } from './record.js';
+import { executionWorkflowId, isLive, overlapGroupOf, type Execution, type Schedule, type Settings } from './record.js';
 import { applyChange, type Change } from './settings.js';
 
 function refusal({ id, state }: Schedule, what: string): BraidError {
@@ -13,10 +13,11 @@ function refusal({ id, state }: Schedule, what: string): BraidError {
 }
 
 function revise(store: ScheduleStore, schedule: Schedule, changes: Partial<Schedule>): Promise<void> {
-  return store.change(schedule, { ...changes, revision: schedule.revision + 1, updatedAt: Date.now() });
+  return store.revise(schedule, { ...changes, updatedAt: Date.now() });
 }
 
 export function create(store: ScheduleStore, uid: string, settings: Settings, now: number): Promise<Schedule> {
+  store.send({ kind: 'sync schedule', target: uid });
   return store.add({
     uid,
     state: 'active',
@@ -45,13 +46,13 @@ export async function update(store: ScheduleStore, schedule: Schedule, change: C
     ...(isRetimed && { servedUntil: Math.max(schedule.servedUntil, change.now - 1) }),
     ...(isRetimed && !isLive(schedule) && { state: 'active', completedAt: null }),
   });
-  await startQueued(store, laneOf(schedule));
+  await startQueued(store, overlapGroupOf(schedule));
 }
 
 export async function pause(store: ScheduleStore, schedule: Schedule): Promise<void> {
   if (!isLive(schedule)) throw refusal(schedule, 'paused');
   const dropped = await dropQueued(store, schedule, 'The schedule was paused while it waited.');
-  // A one-off that was waiting its turn gets its time back, and so runs on resume.
+  // A one-off that was queued gets its time back, and so runs on resume.
   const own = schedule.settings.timing.cron === undefined && dropped.find(({ cause }) => cause !== 'trigger');
   await revise(store, schedule, { state: 'paused', servedUntil: own ? own.scheduledAt - 1 : schedule.servedUntil });
 }
@@ -76,6 +77,7 @@ export async function stop(
   for (const execution of await store.executions.inState('running', { scheduleId: schedule.id })) {
     if (callerRunId !== undefined && treeOf(callerRunId) === execution.runId) continue;
     await store.executions.change(execution, { cancelRequestedAt: now });
+    store.send({ kind: 'cancel', target: executionWorkflowId(execution) });
   }
   const keepsEnding = state === 'cancelled' && !isLive(schedule);
   await revise(store, schedule, keepsEnding ? {} : { state, completedAt: now });

@@ -10,9 +10,10 @@ import {
 } from '@temporalio/workflow';
 import type { RunRecord, RunStart } from '../engine/run.js';
 import { TemporalHost } from '../hosts/temporal/host.js';
-import { CANCELLED, changeSignal, COMMIT_WITHIN_MS, type ScheduleActivities } from './protocol.js';
+import { CANCELLED, changeSignal, type ScheduleActivities } from './protocol.js';
 import type { Ending } from './record.js';
 
+const ANNOUNCEMENT_KEPT_MS = 60_000;
 const FIRST_BACKOFF_MS = 2000;
 const LONGEST_BACKOFF_MS = 600_000;
 const retry = { initialInterval: '200ms', backoffCoefficient: 2, maximumInterval: '10s' } as const;
@@ -61,14 +62,14 @@ export async function braidExecution(id: number): Promise<void> {
 }
 
 /**
- * Makes Temporal follow the store, one change of a schedule after another. It hears of a change before that commits,
- * and so outlives a caller that dies between the two. `expected` says until when each such change is waited for.
+ * Makes the Temporal Schedule follow the store. As a workflow, it takes one schedule's changes one at a time.
+ * `expected` holds the changes that 0.1.0 announced, which its histories wait for.
  */
 export async function braidScheduleSync(uid: string, expected: Record<string, number> = {}): Promise<void> {
   let isPrompted = false;
   setHandler(changeSignal, ({ token, settled }) => {
     if (settled) delete expected[token];
-    else expected[token] = Date.now() + 2 * COMMIT_WITHIN_MS;
+    else expected[token] = Date.now() + ANNOUNCEMENT_KEPT_MS;
     isPrompted ||= settled;
   });
   do {

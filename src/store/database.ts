@@ -18,7 +18,7 @@ import type { Client } from 'pg';
 import type { Log } from '../engine/effect.js';
 import type { Tables } from './tables.js';
 
-/** No one statement may take longer, a migration's included. The pool closes idle connections sooner. */
+/** No statement may take longer, except in a long transaction. The pool closes idle connections sooner. */
 const SILENCE_LIMIT_MS = 60_000;
 
 const BUSY_LIMIT_MS = 30_000;
@@ -28,13 +28,20 @@ export type Db = Kysely<Tables>;
 export interface Database {
   db: Db;
   isPostgres: boolean;
+  /** A transaction whose statements have no time limit, for a migration. */
+  longTransaction: (work: (trx: Db) => Promise<void>) => Promise<void>;
   /** Locks the selected rows until the transaction ends. A SQLite transaction already holds the one write lock. */
   lock: <Schema, Table extends keyof Schema, Row>(
     query: SelectQueryBuilder<Schema, Table, Row>,
   ) => SelectQueryBuilder<Schema, Table, Row>;
 }
 
-/** SQLite does not wait for this lock, so of several processes that open a new file together it turns some away. */
+interface Silence {
+  limitMs: number;
+  isExpected: boolean;
+}
+
+/** SQLite does not wait for this lock. When several processes open a new file together, it refuses some of them. */
 async function switchToWal(database: BetterSqlite.Database): Promise<void> {
   for (const deadline = Date.now() + BUSY_LIMIT_MS; ; await sleep(10)) {
     try {
@@ -71,7 +78,7 @@ async function sqliteDialect(file: string): Promise<Dialect> {
   return Object.assign(new SqliteDialect(config), { createDriver: () => new WritersQueue(config) });
 }
 
-async function postgresDialect(connectionString: string, log?: Log): Promise<Dialect> {
+async function postgresDialect(connectionString: string, silence: Silence, log?: Log): Promise<Dialect> {
   const { Pool } = await import('pg');
   const pool = new Pool({
     connectionString,
@@ -86,7 +93,9 @@ async function postgresDialect(connectionString: string, log?: Log): Promise<Dia
     client.on('error', () => undefined);
     // Not pg's `query_timeout`: that returns the connection to the pool with its transaction still open.
     const socket = (client as Client).connection.stream as Socket;
-    socket.setTimeout(SILENCE_LIMIT_MS, () => socket.destroy(new Error('Connection terminated: Postgres fell silent')));
+    socket.setTimeout(silence.limitMs).on('timeout', () => {
+      if (!silence.isExpected) socket.destroy(new Error('Connection terminated: Postgres fell silent'));
+    });
   });
 
   class WithoutNul extends PostgresQueryCompiler {
@@ -99,10 +108,23 @@ async function postgresDialect(connectionString: string, log?: Log): Promise<Dia
 }
 
 /** `location` is a `postgres://` URL, or the path of a SQLite file. */
-export async function openDatabase(location: string, log?: Log): Promise<Database> {
+export async function openDatabase(location: string, log?: Log, silenceLimitMs = SILENCE_LIMIT_MS): Promise<Database> {
   const isPostgres = /^postgres(ql)?:\/\//.test(location);
-  const dialect = await (isPostgres ? postgresDialect(location, log) : sqliteDialect(location));
-  return { db: new Kysely<Tables>({ dialect }), isPostgres, lock: (query) => (isPostgres ? query.forUpdate() : query) };
+  const silence = { limitMs: silenceLimitMs, isExpected: false };
+  const dialect = await (isPostgres ? postgresDialect(location, silence, log) : sqliteDialect(location));
+  const db = new Kysely<Tables>({ dialect });
+  return {
+    db,
+    isPostgres,
+    lock: (query) => (isPostgres ? query.forUpdate() : query),
+    longTransaction(work) {
+      silence.isExpected = true;
+      return db
+        .transaction()
+        .execute(work)
+        .finally(() => (silence.isExpected = false));
+    },
+  };
 }
 
 /** Both databases limit the parameters of one statement. */

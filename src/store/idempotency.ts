@@ -2,44 +2,81 @@ import { createHash, randomUUID } from 'node:crypto';
 import { BraidError } from '../values/errors.js';
 import { canonicalJson } from '../values/json.js';
 import type { Db } from './database.js';
+import type { Commit, Outbox } from './outbox.js';
+import type { Tables } from './tables.js';
+
+type Row = Tables['braid_idempotency'];
+
+/** Hashes of a caller's key and of its request. With `keep_until`, it outlasts the retention. */
+export type Claim = Pick<Row, 'key' | 'body'> & Partial<Pick<Row, 'keep_until'>>;
 
 const hashOf = (value: unknown): string => createHash('sha256').update(canonicalJson(value)).digest('hex');
 
+export function claimOf(key: string | undefined, request: unknown): Claim | undefined {
+  return key === undefined ? undefined : { key: hashOf(key), body: hashOf(request) };
+}
+
+function answerIn<Result>(row: Row | undefined, { body }: Claim): { result: Result } | undefined {
+  if (row && row.body !== body) {
+    const message = 'This Idempotency-Key was already used for a different request.';
+    throw new BraidError('IDEMPOTENCY_KEY_REUSED', message, { kind: 'conflict' });
+  }
+  return row?.result ? { result: JSON.parse(row.result) as Result } : undefined;
+}
+
 /** Callers' `Idempotency-Key`s. */
 export class IdempotencyStore {
-  constructor(private readonly db: Db) {}
+  constructor(
+    private readonly db: Db,
+    private readonly outbox: Outbox,
+  ) {}
 
   /**
-   * Returns the first result for `key`. Until one is saved, `act` may run more than once, even at the same time,
-   * but always with the same `token`, which it must use to do its work only once. With no key, the token is new.
+   * Commits a request with its key and its answer, or returns the answer that the key already has. `prepare` makes the
+   * checks that need no transaction. Its `token` is unique to the request, for the ids of what the request creates.
    */
   async once<Result>(
-    key: string | undefined,
-    request: unknown,
-    act: (token: string) => Promise<Result>,
+    claim: Claim | undefined,
+    prepare: (token: string) => Promise<Commit<Result>> | Commit<Result>,
   ): Promise<Result> {
-    if (key === undefined) return act(randomUUID());
-    const claim = { key: hashOf(key), body: hashOf(request), token: randomUUID(), claimed_at: Date.now() };
-    const first = await this.db
-      .insertInto('idempotency')
-      .values(claim)
-      .onConflict((clash) => clash.column('key').doUpdateSet({ key: claim.key }))
-      .returningAll()
-      .executeTakeFirstOrThrow();
-    if (first.body !== claim.body) {
-      throw new BraidError('IDEMPOTENCY_KEY_REUSED', 'This Idempotency-Key was already used for a different request.', {
-        kind: 'conflict',
-      });
+    if (!claim) return this.outbox.commit(await prepare(randomUUID()));
+    const earlier = await this.find(claim);
+    const answered = answerIn<Result>(earlier, claim);
+    if (answered) return answered.result;
+    // Braid 0.1.0 saved a key before its work. A request that it left half done goes on under the same token.
+    const row = { keep_until: 0, ...claim, token: earlier?.token ?? randomUUID(), claimed_at: Date.now() };
+    try {
+      return await this.commit(row, await prepare(row.token));
+    } catch (error) {
+      // A copy of the request may have committed meanwhile, and so caused this refusal.
+      const raced = error instanceof BraidError ? answerIn<Result>(await this.find(claim), claim) : undefined;
+      if (raced) return raced.result;
+      throw error;
     }
-    if (first.result !== null) return JSON.parse(first.result) as Result;
+  }
 
-    const result = await act(first.token);
-    await this.db
-      .updateTable('idempotency')
-      .set({ result: JSON.stringify(result ?? null) })
-      .where('key', '=', claim.key)
-      .where('result', 'is', null)
-      .execute();
-    return result;
+  private find({ key }: Claim): Promise<Row | undefined> {
+    return this.db.selectFrom('braid_idempotency').selectAll().where('key', '=', key).executeTakeFirst();
+  }
+
+  private commit<Result>(row: Omit<Row, 'result'>, work: Commit<Result>): Promise<Result> {
+    return this.outbox.commit(async (trx, send) => {
+      // The update changes nothing, but makes a copy of the request wait here for the first.
+      const first = await trx
+        .insertInto('braid_idempotency')
+        .values(row)
+        .onConflict((clash) => clash.column('key').doUpdateSet({ key: row.key }))
+        .returningAll()
+        .executeTakeFirstOrThrow();
+      const answered = answerIn<Result>(first, row);
+      if (answered) return answered.result;
+      const result = await work(trx, send);
+      await trx
+        .updateTable('braid_idempotency')
+        .set({ result: JSON.stringify(result ?? null) })
+        .where('key', '=', row.key)
+        .execute();
+      return result;
+    });
   }
 }

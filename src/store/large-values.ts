@@ -7,13 +7,13 @@ import type { Tables } from './tables.js';
 /** A larger value would hold up every other write in its group. */
 const GROUPED_BYTES = 1024 * 1024;
 
-type Row = Tables['large_values'];
+type Row = Tables['braid_large_values'];
 
 async function insertAll(trx: Db, rows: Row[]): Promise<void> {
   for (const row of rows) {
     // Retention goes by `saved_at`, so a value that is used again must count as new.
     const touched = await trx
-      .updateTable('large_values')
+      .updateTable('braid_large_values')
       .set({ saved_at: row.saved_at })
       .where('tree', '=', row.tree)
       .where('hash', '=', row.hash)
@@ -21,7 +21,7 @@ async function insertAll(trx: Db, rows: Row[]): Promise<void> {
       .executeTakeFirst();
     if (touched.numUpdatedRows === 0n)
       await trx
-        .insertInto('large_values')
+        .insertInto('braid_large_values')
         .values(row)
         .onConflict((clash) => clash.doNothing())
         .execute();
@@ -54,7 +54,7 @@ export class LargeValueStore {
 
   async load(tree: string, hash: string): Promise<Uint8Array> {
     const row = await this.db
-      .selectFrom('large_values')
+      .selectFrom('braid_large_values')
       .select('bytes')
       .where('tree', '=', tree)
       .where('hash', '=', hash)

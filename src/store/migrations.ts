@@ -2,15 +2,16 @@ import { sql, type Kysely } from 'kysely';
 import { BraidError } from '../values/errors.js';
 import type { Database } from './database.js';
 import { firstFormat } from './formats/1.js';
+import { secondFormat } from './formats/2.js';
 
 /** Each brings the store to the next format. Once released, one is never changed: add another. */
-const MIGRATIONS: ((db: Kysely<unknown>, isPostgres: boolean) => Promise<void>)[] = [firstFormat];
+const MIGRATIONS: ((db: Kysely<unknown>, isPostgres: boolean) => Promise<void>)[] = [firstFormat, secondFormat];
 
 const MIGRATION_LOCK = 0x62_72_61_69;
 
 /** All in one transaction under a lock, so processes can start together and a crash leaves the old format whole. */
-export async function migrate({ db, isPostgres }: Database): Promise<void> {
-  await db.transaction().execute(async (trx) => {
+export async function migrate({ longTransaction, isPostgres }: Database): Promise<void> {
+  await longTransaction(async (trx) => {
     if (isPostgres) await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(trx);
     await trx.schema
       .createTable('braid_format')

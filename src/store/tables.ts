@@ -80,14 +80,14 @@ export interface WaitRow {
 
 export interface Tables {
   braid_format: { version: number };
-  runs: RunRow;
-  programs: { tree: string; root: string; body: string };
-  large_values: { tree: string; hash: string; saved_at: number; bytes: Uint8Array };
-  batches: BatchRow;
-  batch_items: BatchItemRow;
-  batch_results: BatchResultRow;
-  waits: WaitRow;
-  events: {
+  braid_runs: RunRow;
+  braid_programs: { tree: string; root: string; body: string };
+  braid_large_values: { tree: string; hash: string; saved_at: number; bytes: Uint8Array };
+  braid_batches: BatchRow;
+  braid_batch_items: BatchItemRow;
+  braid_batch_results: BatchResultRow;
+  braid_waits: WaitRow;
+  braid_events: {
     id: string;
     tree: string;
     run_id: string;
@@ -96,9 +96,20 @@ export interface Tables {
     taken: number;
     payload: string;
   };
-  leases: { id: string; tree: string; owner: string; epoch: number };
-  journal: { run_id: string; position: number; tree: string; entry: string };
-  spend: { id: string; tree: string; budget: string; usd: number };
-  expired_trees: { tree: string };
-  idempotency: { key: string; body: string; token: string; claimed_at: number; result: string | null };
+  braid_leases: { id: string; tree: string; owner: string; epoch: number };
+  braid_journal: { run_id: string; position: number; tree: string; entry: string };
+  braid_spend: { id: string; tree: string; budget: string; usd: number };
+  braid_expired_trees: { tree: string };
+  braid_idempotency: {
+    key: string;
+    body: string;
+    token: string;
+    claimed_at: number;
+    keep_until: number;
+    result: string | null;
+  };
+  braid_outbox: { id: string; kind: string; target: string; subject: string | null; due_at: number };
+  braid_wakeups: { name: string; tree: string };
+  braid_cursors: { name: string; position: string; due_at: number };
+  braid_binding: { id: number; namespace: string; namespace_id: string; task_queue: string };
 }

@@ -8,10 +8,10 @@ import {
   WorkflowNotFoundError,
   type ConnectionLike,
   type WorkflowExecutionDescription,
+  type WorkflowHandle,
 } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { BraidError, messageOf } from '../values/errors.js';
-import type { Json } from '../values/json.js';
 import type { RunStart } from '../engine/run.js';
 import { launchOf, wakeSignal } from './protocol.js';
 import { withinDeadline } from './deadline.js';
@@ -71,6 +71,8 @@ export class TemporalLink {
   readonly client: Client;
   readonly namespace: string;
   readonly taskQueue: string;
+  /** A namespace of the same name on another cluster has another id. */
+  namespaceId = '';
   private eagerClient: Client | undefined;
 
   private constructor(
@@ -99,7 +101,7 @@ export class TemporalLink {
     const link = new TemporalLink(connection, options, dataConverter);
     const { namespace } = link;
     try {
-      await link.call((client) => client.workflowService.describeNamespace({ namespace }));
+      link.namespaceId = await link.askNamespaceId();
       return link;
     } catch (error) {
       await link.close();
@@ -107,6 +109,11 @@ export class TemporalLink {
       const message = `Temporal at ${address} refused the namespace "${namespace}" (${messageOf(error)}).`;
       throw new BraidError('INVALID_SETTING', message);
     }
+  }
+
+  async askNamespaceId(): Promise<string> {
+    const found = await this.call((client) => client.workflowService.describeNamespace({ namespace: this.namespace }));
+    return found.namespaceInfo?.id ?? '';
   }
 
   private clientOver(connection: ConnectionLike): Client {
@@ -134,7 +141,7 @@ export class TemporalLink {
   }
 
   /** Starts a run, unless one with its id was ever started. */
-  async launch(start: RunStart, { inputBytes = 0 } = {}): Promise<void> {
+  async launch(start: RunStart, { inputBytes = 0, delayMs = 0 } = {}): Promise<void> {
     const { type, options } = launchOf(start);
     // A worker's connection goes on trying past any deadline, so it is used only while Temporal is known to be up.
     const eager = this.isConnected() ? this.eagerClient : undefined;
@@ -142,7 +149,7 @@ export class TemporalLink {
       ...options,
       taskQueue: this.taskQueue,
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
-      requestEagerStart: eager !== undefined,
+      ...(delayMs > 0 ? { startDelay: delayMs } : { requestEagerStart: eager !== undefined }),
     } as const;
     try {
       // Saving a large input counts against the deadline too.
@@ -174,19 +181,18 @@ export class TemporalLink {
     return this.unlessGone((client) => client.workflow.getHandle(workflowId).describe());
   }
 
-  /** Resolves to false if the workflow has ended. */
-  async wake(workflowId: string, name: string, value: Json = null): Promise<boolean> {
-    const sent = await this.unlessGone((client) =>
-      client.workflow
-        .getHandle(workflowId)
-        .signal(wakeSignal, name, value)
-        .then(() => true),
-    );
-    return sent ?? false;
+  /** Resolves to false if the workflow is not running. */
+  wake(workflowId: string, name: string): Promise<boolean> {
+    return this.reaches(workflowId, (workflow) => workflow.signal(wakeSignal, name, null));
   }
 
-  async cancel(workflowId: string): Promise<void> {
-    await this.unlessGone((client) => client.workflow.getHandle(workflowId).cancel());
+  /** Resolves to false if there is no such workflow. */
+  cancel(workflowId: string): Promise<boolean> {
+    return this.reaches(workflowId, (workflow) => workflow.cancel());
+  }
+
+  private async reaches(workflowId: string, tell: (workflow: WorkflowHandle) => Promise<unknown>): Promise<boolean> {
+    return (await this.unlessGone((client) => tell(client.workflow.getHandle(workflowId)).then(() => true))) ?? false;
   }
 
   private async unlessGone<Result>(request: (client: Client) => Promise<Result>): Promise<Result | undefined> {

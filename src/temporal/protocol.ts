@@ -8,6 +8,7 @@ import type { Versioned } from '../engine/engines.js';
 import type { LaneJob } from '../engine/host.js';
 import type { RunRecord, RunRequest, RunStart } from '../engine/run.js';
 
+/** The value is `null`, except in histories from 0.1.0, which sent an approval's answer with it. */
 export const wakeSignal = defineSignal<[name: string, value: Json]>('wake');
 export const recordQuery = defineQuery<RunRecord, [detail: 'whole' | 'without values']>('record');
 

@@ -3,13 +3,16 @@ import { BraidError } from '../values/errors.js';
 import type { Json } from '../values/json.js';
 import { approvalAnswerSchema, type ApprovalAnswer } from './approver.js';
 import type { ApprovalRow, WaitStore } from './store.js';
+import type { Db } from '../store/database.js';
+import { claimOf } from '../store/idempotency.js';
+import { wake } from '../store/wakeups.js';
 import type { Core } from '../runs/core.js';
 import { isoTime } from '../runs/shapes.js';
 import { type Approval } from './shapes.js';
 
 export function approvalOf(row: ApprovalRow): Approval {
   const answer = JSON.parse(row.answer ?? 'null') as ApprovalAnswer | null;
-  const unanswered = row.closed_at === null ? 'open' : 'expired';
+  const unanswered = row.closed_at === null && row.run_status === 'running' ? 'open' : 'expired';
   return {
     id: row.id,
     run_id: row.run_id,
@@ -42,13 +45,12 @@ export class Approvals {
     items: Approval[];
     total: number;
   }> {
-    await this.core.records.sweepTerminated();
     const { items, total } = await this.core.store.waits.openApprovals({ runId, limit, offset });
     return { items: items.map(approvalOf), total };
   }
 
-  private async row(id: string): Promise<ApprovalRow> {
-    const row = await this.core.store.waits.approval(id);
+  private async row(id: string, trx?: Db): Promise<ApprovalRow> {
+    const row = await this.core.store.waits.approval(id, trx);
     if (!row) throw new BraidError('APPROVAL_NOT_FOUND', `There is no approval "${id}".`, { kind: 'not_found' });
     return row;
   }
@@ -63,16 +65,16 @@ export class Approvals {
     given: ApprovalAnswer,
     { idempotencyKey }: { idempotencyKey?: string } = {},
   ): Promise<Approval> {
-    const { store, temporal } = this.core;
+    const { store } = this.core;
     const answer = parseInput({ input: approvalAnswerSchema }, given);
-    return store.idempotency.once(idempotencyKey, ['answer', id, answer], async (token) => {
-      const { waiter, closed_at } = await this.row(id);
-      const offered = { ...answer, token } as Json;
-      // Temporal first, with the answer: if this process dies here, the run puts it in the store itself.
-      const isWaiting = closed_at === null && (await temporal.wake(waiter, id, offered));
-      const winner = await store.waits.settle(id, () => (isWaiting ? offered : null));
-      const approval = await this.get(id);
+    return store.idempotency.once(claimOf(idempotencyKey, ['answer', id, answer]), (token) => async (trx, send) => {
+      const { waiter, run_status } = await this.row(id, trx);
+      const winner = await store.waits.settle(trx, id, () =>
+        run_status === 'running' ? ({ ...answer, token } as Json) : null,
+      );
+      const approval = approvalOf(await this.row(id, trx));
       if (winner?.['token'] !== token) throw alreadyClosed(approval);
+      await wake(trx, send, waiter, id);
       return approval;
     });
   }

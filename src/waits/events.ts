@@ -5,6 +5,7 @@ import type { Json } from '../values/json.js';
 import { checkedSize } from '../values/limits.js';
 import { eventName } from './wait-for-event.js';
 import type { Channel, WaitStore } from './store.js';
+import { claimOf } from '../store/idempotency.js';
 import type { Core } from '../runs/core.js';
 
 const named = { input: z.object({ event: eventName }) };
@@ -24,23 +25,27 @@ export class Events {
   }
 
   deliver(runId: string, channel: Channel, payload: Json, idempotencyKey?: string): Promise<{ run_id: string }> {
-    const { store, records, temporal } = this.core;
+    const { store, records } = this.core;
     checkedSize(payload, "The event's payload");
-    return store.idempotency.once(idempotencyKey, ['event', runId, channel, payload], async (token) => {
-      const first = await records.head(runId);
-      const head =
-        first.status === 'running' ? first : await records.settled((await store.runs.latest(first.origin)) ?? first);
-      if (head.status !== 'running') {
-        // The first request may have been cut off after its event was kept, and the run has since taken it and ended.
-        const recipient = await store.waits.recipientOf(token);
-        if (recipient !== undefined) return { run_id: recipient };
-        throw new BraidError('RUN_ENDED', `The run has ended as ${head.status}, and takes no events.`, {
-          kind: 'conflict',
-        });
-      }
-      for (const wait of await store.waits.send(token, head.id, channel, payload))
-        await temporal.wake(wait.waiter, wait.id);
-      return { run_id: head.id };
-    });
+    return store.idempotency.once<{ run_id: string }>(
+      claimOf(idempotencyKey, ['event', runId, channel, payload]),
+      async (token) => {
+        const first = await records.head(runId);
+        const head = first.status === 'running' ? first : ((await store.runs.latest(first.origin)) ?? first);
+        return async (trx, send) => {
+          const status = await store.waits.lockRun(trx, head.id);
+          if (status === 'running') {
+            await store.waits.keep(trx, send, { id: token, runId: head.id, channel, payload });
+            return { run_id: head.id };
+          }
+          // Braid 0.1.0 may have kept this event and died before it answered, and the run has since taken it.
+          const recipient = await store.waits.recipientOf(trx, token);
+          if (recipient !== undefined) return { run_id: recipient };
+          throw new BraidError('RUN_ENDED', `The run has ended as ${status}, and takes no events.`, {
+            kind: 'conflict',
+          });
+        };
+      },
+    );
   }
 }

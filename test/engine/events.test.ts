@@ -8,8 +8,8 @@ test('a repeat of an event whose first request was cut off succeeds, though the 
   const send = (idempotencyKey) => t.braid.events.send(run.id, 'go', 1, { idempotencyKey });
   await send('first');
   await t.ended(run);
-  // As if the process had died just before it saved its answer.
-  await t.braid.core.store.database.db.updateTable('idempotency').set({ result: null }).execute();
+  // Braid 0.1.0 left a key so if it died just before it saved its answer.
+  await t.braid.core.store.database.db.updateTable('braid_idempotency').set({ result: null }).execute();
   expect(await send('first')).toEqual({ run_id: run.id });
   await expect(send('another')).rejects.toMatchObject({ code: 'RUN_ENDED' });
 });

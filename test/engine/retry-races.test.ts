@@ -48,6 +48,7 @@ test.concurrent.for(['run', 'item'])(
       (await t.braid.core.store.runList.page({ parentId: run.id, withChildren: true, limit: 1 }))[0];
     if (kind === 'item') await expect.poll(listed).toBeDefined();
     await terminate(run.id);
+    await t.ended(run);
     expect((await t.tasks(kind === 'item' ? await listed() : run)).charge.status).toBe('success');
     refusal.open();
     expect((await t.retry(run)).status).toBe('completed');

@@ -288,7 +288,7 @@ inBothModes((express) => {
     await expect.poll(() => server.requests).toHaveLength(2);
     await expect(t.retry(run)).rejects.toMatchObject({ code: 'RUN_OPEN' });
     await t.braid.core.temporal.client.workflow.getHandle(run.id).terminate();
-    expect(await t.braid.runs.get(run.id)).toMatchObject({ status: 'cancelled', error: { code: 'TERMINATED' } });
+    expect(await t.ended(run)).toMatchObject({ status: 'cancelled', error: { code: 'TERMINATED' } });
     expect(await t.tasks(run)).toMatchObject({ first: { status: 'success' }, second: { status: 'cancelled' } });
     server.mend();
     expect((await t.retry(run)).status).toBe('completed');

@@ -2,7 +2,9 @@ import { existsSync } from 'node:fs';
 import { chmod, link, readFile, stat, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, describe, test } from 'vitest';
-import { defineNode, z } from '../../src/index.js';
+import { Secrets } from '../../src/secrets/secrets.js';
+import { localEffects } from '../../src/workspaces/local/effects.js';
+import { Folder } from '../../src/workspaces/local/folder.js';
 import { agentTurnPlan } from '../../src/workspaces/turn.js';
 import { API_KEY, useApi } from '../support/api.js';
 import { eventually } from '../support/cli.js';
@@ -10,18 +12,8 @@ import { gate, subflow, x } from '../support/flows.js';
 import { inTurn, useProvider } from '../support/provider.js';
 import { newWorkspace } from './workspace.js';
 
-/** Puts the workspace's own effect in the catalog, which is the only way for a file to send it. */
-const forged = defineNode({
-  type: 'workspace/local/write_file',
-  description: 'Never runs.',
-  input: z.looseObject({}),
-  output: z.looseObject({}),
-  run: () => ({}),
-});
-
 const provider = useProvider();
 const t = useApi({
-  nodes: [forged],
   get env() {
     return provider.env;
   },
@@ -245,22 +237,20 @@ describe.concurrent('files', () => {
 
   test('the workspace itself refuses a write with no approval, or with that of something else', async ({ expect }) => {
     const workspace = await online();
-    const write = (approval) => ({
-      uses: forged.type,
-      with: { args: { path: 'a', content: '' }, approval },
-      on_error: 'continue',
+    const run = await runIn(workspace, { ok: { uses: 'utils/approver' } }, 0);
+    const { id } = await t.braid.approvals.answer((await approvalOf(run.id)).id, { approved: true });
+    // No file can name the workspace's own effect, so the test calls it as the workspace's worker would.
+    const folder = await Folder.open(workspace.root);
+    const effects = localEffects({
+      folder,
+      secrets: new Secrets({}),
+      approval: (given) => t.braid.approvals.get(given),
     });
-    const tasks = {
-      ok: { uses: 'utils/approver' },
-      bare: write(null),
-      borrowed: write(x('tasks.ok.output.request_id')),
-    };
-    const run = await runIn(workspace, tasks, 0);
-    await t.braid.approvals.answer((await approvalOf(run.id)).id, { approved: true });
-    await t.ended(run);
-
-    const { bare, borrowed } = await t.tasks(run);
-    expect([bare.error.code, borrowed.error.code]).toEqual(['NOT_APPROVED', 'NOT_APPROVED']);
+    const write = effects.find(({ type }) => type === 'workspace/local/write_file');
+    for (const approval of [null, id]) {
+      const written = write.run({ args: { path: 'a', content: '' }, approval }, { run });
+      await expect(written).rejects.toMatchObject({ code: 'NOT_APPROVED' });
+    }
     expect(existsSync(join(workspace.root, 'a'))).toBe(false);
   });
 });

@@ -128,7 +128,7 @@ test("a finished run's record is read from its history", async () => {
     .result()
     .catch(() => undefined);
   await t.braid.core.store.database.db
-    .updateTable('runs')
+    .updateTable('braid_runs')
     .set({ record: '{"tasks":{}}' })
     .where('id', '=', run.id)
     .execute();

@@ -28,7 +28,11 @@ describe.concurrent('retention', () => {
     };
     const run = await t.run({ tasks }, LARGE);
     expect(run.status).toBe('completed');
-    const trees = await t.braid.core.store.database.db.selectFrom('large_values').select('tree').distinct().execute();
+    const trees = await t.braid.core.store.database.db
+      .selectFrom('braid_large_values')
+      .select('tree')
+      .distinct()
+      .execute();
     expect(trees).toEqual([{ tree: run.id }]);
     await expect.poll(t.counts).toEqual({ workflows: 1 });
     await expect(t.braid.runs.get(run.id)).rejects.toMatchObject({ code: 'RUN_NOT_FOUND' });

@@ -64,28 +64,6 @@ test.concurrent.for(['starts after', 'outlives'])(
 );
 
 describe.concurrent('a process is killed', () => {
-  const signalling = { part: 'workflow', method: 'signalWithStart', of: 'braidScheduleSync' };
-
-  test('before its schedule is committed: there is none, until the call is repeated', async ({ onTestFinished }) => {
-    const t = await ownBraid(onTestFinished);
-    const create = { workflow_id: (await reporter(t)).workflow_id, run_at: YEARLY, label: newName() };
-    expect(await startDoomed(t, { create, dies: { ...signalling, call: 1, when: 'after' } }).signal).toBe('SIGKILL');
-    expect((await t.braid.schedules.list()).total).toBe(0);
-    await t.braid.schedules.create(create, { idempotencyKey: create.label });
-    await poll(() => temporalSchedules(t.braid, create.label)).toHaveLength(1);
-  });
-
-  test('just after the commit: the schedule reaches Temporal unaided, and a repeat makes no second', async ({
-    onTestFinished,
-  }) => {
-    const t = await ownBraid(onTestFinished);
-    const create = { workflow_id: (await reporter(t)).workflow_id, run_at: YEARLY, label: newName() };
-    expect(await startDoomed(t, { create, dies: { ...signalling, call: 2, when: 'before' } }).signal).toBe('SIGKILL');
-    await poll(() => temporalSchedules(t.braid, create.label)).toHaveLength(1);
-    await t.braid.schedules.create(create, { idempotencyKey: create.label });
-    expect((await t.braid.schedules.list()).total).toBe(1);
-  });
-
   test('just after making the Temporal Schedule: a later rename leaves no orphan', async ({ onTestFinished }) => {
     const t = await ownBraid(onTestFinished);
     await t.stopWorker();
@@ -138,10 +116,6 @@ describe.concurrent('a process is killed', () => {
     await Promise.all([signal, temporal.exited]);
     const downAt = Date.now();
     expect((await t.braid.schedules.list()).total).toBe(4);
-    await expect(t.braid.schedules.pause(ofAll.id)).rejects.toMatchObject({
-      kind: 'unavailable',
-      message: expect.stringContaining(temporal.address),
-    });
     await untilClock(downAt + 5000);
     temporal = await startTemporal({ dataDir, port: Number(temporal.address.split(':')[1]), ui: false });
     const upAt = Date.now();

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { beforeEach, expect, test } from 'vitest';
 import { conclude, startQueued, serveDue } from '../../src/schedules/ledger.js';
-import { laneOf } from '../../src/schedules/record.js';
+import { overlapGroupOf } from '../../src/schedules/record.js';
 import { applyChange } from '../../src/schedules/settings.js';
 import * as transitions from '../../src/schedules/transitions.js';
 import { inBothStores } from '../store/both-stores.js';
@@ -21,7 +21,7 @@ function create(fields, workspace?) {
 const fire = (schedule, after) =>
   store.locked(async (locked) => {
     await serveDue(locked, schedule, START + after);
-    await startQueued(locked, laneOf(schedule));
+    await startQueued(locked, overlapGroupOf(schedule));
   });
 
 async function finish(schedule) {
@@ -102,7 +102,7 @@ inBothStores((stores) => {
     await fire(schedule, 1000);
     const skip = {
       scheduleId: schedule.id,
-      lane: laneOf(schedule),
+      overlapGroup: overlapGroupOf(schedule),
       state: 'skipped',
       cause: 'schedule',
       scheduledAt: START + 1000,

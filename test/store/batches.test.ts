@@ -16,7 +16,7 @@ const move = fc.oneof(
 );
 
 /** Plays a batch's crews and lanes against the store, and checks each answer against a model. */
-async function playBatch(batches, batch, total, failureLimit, steps) {
+async function playBatch({ batches, outbox }, batch, total, failureLimit, steps) {
   const spec = batchOf(batch, { failureLimit, crewSize: CREW_SIZE });
   await batches.open(spec, range(total));
   const statuses: string[] = [];
@@ -79,7 +79,8 @@ async function playBatch(batches, batch, total, failureLimit, steps) {
   await musterCrews([]);
   for (const step of total > 0 ? steps : []) {
     if ('concurrency' in step) {
-      await batches.setConcurrency(batch, (concurrency = step.concurrency));
+      ({ concurrency } = step);
+      await outbox.commit((trx, send) => batches.setConcurrency(trx, send, spec, concurrency));
       await musterCrews([]);
     } else if ('lane' in step) await advance(pick([...live(), ...crewOf.keys()], step.lane), step);
     else if (crews.length === 0) expect(claimable()).toBe(0);
@@ -116,12 +117,12 @@ async function runBatch(batches, id, items, fails = []) {
 
 inBothStores(({ open, openShared }) => {
   test('each item is claimed once, within the concurrency; no lane is left unfilled; repeats change nothing', async () => {
-    const { batches } = await open();
+    const store = await open();
     let made = 0;
     const failureLimits = fc.option(fc.integer({ min: 1, max: 4 }), { nil: undefined });
     const moves = fc.array(move, { maxLength: 40, size: 'max' });
     const rules = fc.asyncProperty(fc.nat(15), failureLimits, moves, (total, failureLimit, steps) =>
-      playBatch(batches, `run-${++made}.each`, total, failureLimit, steps),
+      playBatch(store, `run-${++made}.each`, total, failureLimit, steps),
     );
     await fc.assert(rules, { seed: 7, numRuns: 30 });
   });
@@ -131,7 +132,7 @@ inBothStores(({ open, openShared }) => {
     const { batches } = stores[1];
     await batches.open(batchOf('a.each', { concurrency: 9 }), range(300));
     const { members } = await batches.musterLanes('a.each', 0, false);
-    await batches.setConcurrency('a.each', 6);
+    await stores[1].outbox.commit((trx, send) => batches.setConcurrency(trx, send, batchOf('a.each'), 6));
     const claimed = [];
     const running = [];
     await Promise.all(

@@ -3,7 +3,7 @@ import { range } from '../support/flows.js';
 import { inBothStores } from './both-stores.js';
 
 const workflowOf = (name, more = {}) => ({
-  origin: 'api',
+  provenance: 'api',
   id: `id-${name}`,
   name,
   path: null,
@@ -33,7 +33,7 @@ const scheduleOf = (uid, state = 'active') => ({
 
 const executionOf = (scheduleId, state, scheduledAt) => ({
   scheduleId,
-  lane: 'lane',
+  overlapGroup: 'group',
   state,
   cause: 'schedule',
   scheduledAt,
@@ -42,7 +42,7 @@ const executionOf = (scheduleId, state, scheduledAt) => ({
 inBothStores(({ open, openShared }) => {
   test('a workflow keeps its newest text, and is listed once when a file and the API both have it', async () => {
     const { workflows } = await open();
-    const file = workflowOf('b', { origin: 'folder', path: 'b.yaml', updatedAt: 1.8e12 + 1 });
+    const file = workflowOf('b', { provenance: 'folder', path: 'b.yaml', updatedAt: 1.8e12 + 1 });
     for (const row of [workflowOf('b'), workflowOf('a'), file]) await workflows.save(row, 'old');
     await workflows.save(file, 'new \0');
     expect(await workflows.read(file)).toEqual({ ...file, source: 'new \0' });
@@ -74,8 +74,6 @@ inBothStores(({ open, openShared }) => {
     expect(pages.map(({ items }) => items.map(({ id }) => id))).toEqual([[3, 2, 1], [1], [2], [3], [2]]);
     await schedules.remove(saved[1]);
     expect([await schedules.find({ id: 2 }), await schedules.executions.find(1)]).toEqual([undefined, undefined]);
-    await schedules.saveRequest('key', 'print', { id: 1 });
-    expect(await schedules.findRequest('key')).toEqual({ fingerprint: 'print', response: { id: 1 } });
   });
 
   test('changes of a schedule take turns, and one that fails leaves nothing', async () => {
@@ -96,7 +94,7 @@ inBothStores(({ open, openShared }) => {
     const { schedules } = await open();
     const { executions } = schedules;
     const ran = await executions.add(executionOf(1, 'running', 1.8e12));
-    expect(await executions.unchecked({ lane: 'lane' }, 0, 5)).toEqual([ran]);
+    expect(await executions.inState('running', { overlapGroup: 'group' })).toEqual([ran]);
     await executions.change(ran, { state: 'failed', error: { code: 'X', message: '\0' } }, { output: { n: 1 } });
     await schedules.locked(async (locked) => {
       for (const n of range(1005)) await locked.executions.add(executionOf(1, 'skipped', 1.8e12 + n + 1));

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { range } from '../support/flows.js';
 import { inBothStores } from './both-stores.js';
-import { batchOf, openingOf, recordOf, resultOf, rowCounts } from './rows.js';
+import { batchOf, keepEvent, openingOf, recordOf, resultOf, rowCounts } from './rows.js';
 
 const [OLD, NEW] = [1000, 9000];
 const horizonOf = (...open: string[]) => ({ cutoff: 5000, openTrees: new Set(open) });
@@ -19,7 +19,8 @@ async function plant(store, tree, items = 2) {
   await store.journal.take(lease);
   await store.journal.append({ lease, runId: `${tree}.child`, position: 0, entry: {} });
   await store.waits.poll({ id: `${tree}.ask`, runId: tree, task: 'ask', waiter: tree }, { givingUp: true });
-  await store.waits.send(`for-${tree}`, tree, { event: 'go' }, null);
+  await store.waits.poll({ id: `${tree}.go`, runId: tree, task: 'go', waiter: tree, event: 'go' }, {});
+  await keepEvent(store, `for-${tree}`, tree, { event: 'go' }, null);
   await store.spend.payment([{ runId: tree }], 1)();
   await store.largeValues.save(tree, Buffer.from('large'));
 }
@@ -31,7 +32,9 @@ inBothStores(({ open }) => {
     const kept = await rowCounts(store);
     const tables = await store.database.db.introspection.getTables();
     const byTree = tables.filter(({ columns }) => columns.some(({ name }) => name === 'tree' || name === 'batch'));
-    expect(new Set(byTree.map(({ name }) => name))).toEqual(new Set([...Object.keys(kept), 'expired_trees']));
+    expect(new Set(byTree.map(({ name }) => name.replace('braid_', '')))).toEqual(
+      new Set([...Object.keys(kept), 'expired_trees']),
+    );
 
     await plant(store, 'old', 2500);
     expect(await store.retention.expire(['old'], horizonOf())).toBe(1);
@@ -62,7 +65,6 @@ inBothStores(({ open }) => {
     await retention.expire(trees, horizonOf('held'));
     await retention.purge();
     expect((await retention.oldRoots(NEW)).map(({ id }) => id)).toEqual(['held', 'recent', 'waiting']);
-    expect(await retention.runningIn(trees)).toEqual(['waiting.detached']);
   });
 
   test('trees that retries tie together, at any depth and in either direction, go only as one', async () => {
@@ -94,13 +96,14 @@ inBothStores(({ open }) => {
     const store = await open();
     await store.runs.open(openingOf('run'));
     for (const tree of ['run', 'starting', 'stray']) await store.largeValues.save(tree, Buffer.from('large'));
-    await store.idempotency.once('key', {}, async () => 1);
+    await store.idempotency.once({ key: 'key', body: '' }, () => async () => 1);
+    await store.idempotency.once({ key: 'lasting', body: '', keep_until: Date.now() + 1e9 }, () => async () => 1);
     const purge = async (cutoff) => {
       await store.retention.purgeStrayValues({ ...horizonOf('starting'), cutoff });
       await store.retention.purgeKeys(cutoff);
       return rowCounts(store);
     };
-    expect(await purge(Date.now() - 600_000)).toEqual({ runs: 1, programs: 1, large_values: 3, idempotency: 1 });
-    expect(await purge(Date.now() + 1000)).toEqual({ runs: 1, programs: 1, large_values: 2 });
+    expect(await purge(Date.now() - 600_000)).toEqual({ runs: 1, programs: 1, large_values: 3, idempotency: 2 });
+    expect(await purge(Date.now() + 1000)).toEqual({ runs: 1, programs: 1, large_values: 2, idempotency: 1 });
   });
 });

@@ -42,13 +42,22 @@ export const resultOf = (index: number, succeeded = true) => ({
   outputs: { status: succeeded ? 'completed' : 'failed' },
 });
 
-/** The number of rows in each table that has any. */
+export const keepEvent = ({ outbox, waits }, id, runId, channel, payload) =>
+  outbox.commit(async (trx, send) => {
+    await waits.lockRun(trx, runId);
+    await waits.keep(trx, send, { id, runId, channel, payload });
+  });
+
+export const messagesIn = ({ database: { db } }) =>
+  db.selectFrom('braid_outbox').select(['kind', 'target', 'subject']).orderBy('kind').orderBy('target').execute();
+
+/** The number of rows in each table of users' data that has any. */
 export async function rowCounts({ database: { db } }) {
   const counts = {};
   for (const { name } of await db.introspection.getTables()) {
     const { rows } = await sql`select count(*) as count from ${sql.table(name)}`.execute(db);
-    if (Number(rows[0].count) > 0 && !/^(braid_format|schedule_counters)$/.test(name))
-      counts[name] = Number(rows[0].count);
+    if (Number(rows[0].count) > 0 && !/^braid_(format|schedule_counters|binding|cursors|outbox)$/.test(name))
+      counts[name.replace('braid_', '')] = Number(rows[0].count);
   }
   return counts;
 }

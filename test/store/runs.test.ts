@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { TERMINATED } from '../../src/engine/run.js';
+import { claimOf } from '../../src/store/idempotency.js';
 import { range } from '../support/flows.js';
 import { inBothStores } from './both-stores.js';
-import { openingOf, programOf, recordOf } from './rows.js';
+import { keepEvent, messagesIn, openingOf, programOf, recordOf, rowCounts } from './rows.js';
 
 const AWKWARD = 'nul \0, lone \ud800, emoji 🧶, quote \', "$1"';
 
@@ -79,14 +80,35 @@ inBothStores(({ open, openShared }) => {
     ]);
   });
 
-  test('all who use one idempotency key get one token, and another body is refused', async () => {
+  test('a key, its fact and its message are committed together and once, and another body is refused', async () => {
     const both = await openShared(2);
-    const once = (n, body, act = async (token) => token) => both[n % 2].idempotency.once('key', body, act);
-    let first;
-    await expect(once(0, { a: 1, b: 2 }, (token) => Promise.reject(new Error((first = token))))).rejects.toThrow();
-    expect(new Set(await Promise.all(range(8).map((n) => once(n, { b: 2, a: 1 }))))).toEqual(new Set([first]));
-    expect(await once(1, { a: 1, b: 2 }, async () => 'done again')).toBe(first);
+    const once = (n, body, fails = false) =>
+      both[n % 2].idempotency.once(claimOf('key', body), (token) => async (trx, send) => {
+        await both[0].runs.add(trx, openingOf(token));
+        send({ kind: 'start run', target: token });
+        if (fails) throw new Error('Given up.');
+        return token;
+      });
+    await expect(once(0, { a: 1, b: 2 }, true)).rejects.toThrow('Given up.');
+    expect([await rowCounts(both[0]), await messagesIn(both[0])]).toEqual([{}, []]);
+    const [first, ...copies] = await Promise.all(range(8).map((n) => once(n, { b: 2, a: 1 })));
+    expect([...copies, await once(1, { a: 1, b: 2 })]).toEqual(range(8).map(() => first));
+    expect(await messagesIn(both[0])).toEqual([{ kind: 'start run', target: first, subject: null }]);
     await expect(once(0, { a: 2 })).rejects.toMatchObject({ code: 'IDEMPOTENCY_KEY_REUSED' });
+  });
+
+  test('a wait that opens as its event is sent either takes the event or is woken', async () => {
+    const [waiter, sender] = await openShared(2);
+    const race = async (n) => {
+      await waiter.runs.open(openingOf(`r${n}`));
+      const wait = { id: `r${n}.go`, runId: `r${n}`, task: 'go', waiter: `r${n}`, event: 'go' };
+      const [answer] = await Promise.all([
+        waiter.waits.poll(wait, {}),
+        keepEvent(sender, `e${n}`, `r${n}`, { event: 'go' }, n),
+      ]);
+      return answer !== null || (await sender.outbox.holds(`r${n}`, 'wake'));
+    };
+    for (const n of range(60)) expect(await race(n)).toBe(true);
   });
 
   test('one answer to an approval wins, among many processes and a timeout', async () => {
@@ -100,7 +122,7 @@ inBothStores(({ open, openShared }) => {
       items: [{ id: 'a.ask', message: 'Ship?', workflow_name: 'flow' }],
     });
     const answers = await Promise.all([
-      ...range(6).map((n) => both[n % 2].waits.settle(wait.id, () => ({ n }))),
+      ...range(6).map((n) => both[n % 2].outbox.commit((trx) => waits.settle(trx, wait.id, () => ({ n })))),
       waits.poll(wait, { givingUp: true }),
     ]);
     expect(answers).toEqual(answers.map(() => JSON.parse(JSON.stringify(answers[0]))));
@@ -109,14 +131,17 @@ inBothStores(({ open, openShared }) => {
   });
 
   test('each event goes to one wait, in the order of sending', async () => {
-    const { waits } = await open();
+    const store = await open();
+    const { waits } = store;
+    await store.runs.open(openingOf('a'));
     const poll = (n) =>
       waits.poll({ id: `a.${n}`, runId: 'a', task: `t${n}`, waiter: 'a', event: 'go' }, { givingUp: false });
-    for (const n of [0, 1, 1, 2, 3, 4]) await waits.send(`event-${n}`, 'a', { event: 'go' }, n);
+    for (const n of [0, 1, 1, 2, 3, 4]) await keepEvent(store, `event-${n}`, 'a', { event: 'go' }, n);
     expect([await poll(0), await poll(0)]).toEqual([{ payload: 0 }, { payload: 0 }]);
     const taken = await Promise.all([1, 2, 3, 4].map(poll));
     expect(new Set(taken.map((answer) => answer?.payload))).toEqual(new Set([1, 2, 3, 4]));
     expect(await poll(5)).toBeNull();
-    expect(await waits.send('late', 'a', { task: 't5' }, null)).toEqual([{ id: 'a.5', waiter: 'a' }]);
+    await keepEvent(store, 'late', 'a', { task: 't5' }, null);
+    expect(await messagesIn(store)).toEqual([{ kind: 'wake', target: 'a', subject: 'a.5' }]);
   });
 });

@@ -28,8 +28,8 @@ async function inherit(
   seen: Set<string>,
 ): Promise<void> {
   const candidates = await trx
-    .selectFrom('batch_items as i')
-    .leftJoin('batch_results as r', (join) =>
+    .selectFrom('braid_batch_items as i')
+    .leftJoin('braid_batch_results as r', (join) =>
       join.onRef('r.batch', '=', 'i.batch').onRef('r.position', '=', 'i.position'),
     )
     .select(['i.batch', 'i.position', 'i.origin', 'i.item', 'r.succeeded', 'r.incomplete'])
@@ -53,15 +53,15 @@ async function inherit(
 }
 
 async function insertItems(trx: Db, rows: BatchItemRow[]): Promise<void> {
-  for (const chunk of chunksOf(rows)) await trx.insertInto('batch_items').values(chunk).execute();
+  for (const chunk of chunksOf(rows)) await trx.insertInto('braid_batch_items').values(chunk).execute();
 }
 
 /** For the items that reuse a result and do not have it yet. */
 async function copyReusedResults(trx: Db, from: string, to: string): Promise<void> {
   await sql`
-    insert into batch_results (batch, position, status, succeeded, incomplete, outputs)
+    insert into braid_batch_results (batch, position, status, succeeded, incomplete, outputs)
     select i.batch, i.position, r.status, r.succeeded, r.incomplete, r.outputs
-    from batch_items i join batch_results r on r.batch = ${from} and r.position = i.reuses
+    from braid_batch_items i join braid_batch_results r on r.batch = ${from} and r.position = i.reuses
     where i.batch = ${to}
     on conflict do nothing`.execute(trx);
 }

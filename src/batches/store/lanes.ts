@@ -25,7 +25,7 @@ export async function saveResults(
     outputs: JSON.stringify(outputs),
   }));
   for (const row of rows) progress.resultBytes += row.outputs.length;
-  for (const chunk of chunksOf(rows)) await trx.insertInto('batch_results').values(chunk).execute();
+  for (const chunk of chunksOf(rows)) await trx.insertInto('braid_batch_results').values(chunk).execute();
 }
 
 function claimOf(row: BatchItemRow, claimedAt: number, isRepeat: boolean): Claim {
@@ -55,7 +55,7 @@ export async function advanceLanes(
   );
   await saveResults(trx, batch, progress, results);
 
-  const items = trx.selectFrom('batch_items').selectAll().where('batch', '=', batch);
+  const items = trx.selectFrom('braid_batch_items').selectAll().where('batch', '=', batch);
   const waits = new Map<number, number | undefined>();
   const rows = new Map<number, BatchItemRow>();
   for (const { lane, wantsMore, pauses } of requests) {

@@ -9,7 +9,7 @@ import type { BatchItemRow, BatchRow } from '../../store/tables.js';
 
 async function resultBytesOf(trx: Db, batch: string): Promise<number> {
   const { bytes } = await trx
-    .selectFrom('batch_results')
+    .selectFrom('braid_batch_results')
     .select(sql<number | null>`sum(length(outputs))`.as('bytes'))
     .where('batch', '=', batch)
     .executeTakeFirstOrThrow();
@@ -56,7 +56,7 @@ export async function openBatch(
     retryable: true,
   };
   await trx
-    .insertInto('batches')
+    .insertInto('braid_batches')
     .values({
       id,
       tree: treeOf(id),

@@ -21,7 +21,7 @@ export async function readResults(
   batch: string,
   { status, limit, offset }: ResultFilter,
 ): Promise<{ items: StoredResult[]; total: number }> {
-  let matching = db.selectFrom('batch_results').where('batch', '=', batch);
+  let matching = db.selectFrom('braid_batch_results').where('batch', '=', batch);
   if (status === 'failed' || status === 'succeeded')
     matching = matching.where('succeeded', '=', sql.lit(Number(status === 'succeeded')));
   else if (status !== undefined) matching = matching.where('status', '=', status);
@@ -30,8 +30,12 @@ export async function readResults(
   const page = matching.select('position').orderBy('position').limit(limit).offset(offset).as('page');
   const rows = await db
     .selectFrom(page)
-    .innerJoin('batch_results as r', (join) => join.on('r.batch', '=', batch).onRef('r.position', '=', 'page.position'))
-    .innerJoin('batch_items as i', (join) => join.on('i.batch', '=', batch).onRef('i.position', '=', 'page.position'))
+    .innerJoin('braid_batch_results as r', (join) =>
+      join.on('r.batch', '=', batch).onRef('r.position', '=', 'page.position'),
+    )
+    .innerJoin('braid_batch_items as i', (join) =>
+      join.on('i.batch', '=', batch).onRef('i.position', '=', 'page.position'),
+    )
     .select(['r.position', 'r.outputs', 'i.item'])
     .orderBy('r.position')
     .execute();

@@ -8,6 +8,8 @@ import { openBatch } from './opening.js';
 import { countResult, countsOf, halt, type BatchProgress } from '../lane-rules.js';
 import { readResults, type ResultFilter, type StoredResult } from './results.js';
 import type { Database, Db } from '../../store/database.js';
+import type { Send } from '../../store/outbox.js';
+import { markLooked, wake } from '../../store/wakeups.js';
 import type { GroupCommit } from '../../store/group-commit.js';
 import { currentLeases, type Lease } from '../../hosts/express/store.js';
 
@@ -44,7 +46,7 @@ export class BatchStore {
   open(spec: BatchSpec, items: Json[]): Promise<void> {
     return this.database.db.transaction().execute(async (trx) => {
       const earlier = await trx
-        .selectFrom('batches')
+        .selectFrom('braid_batches')
         .select(['id', 'generation', 'target', 'undone', 'closed'])
         .where('origin', '=', spec.origin)
         .orderBy('generation', 'desc')
@@ -79,13 +81,13 @@ export class BatchStore {
     edit: (progress: BatchProgress) => Promise<Result> | Result,
   ): Promise<Result> {
     const row = await this.database
-      .lock(trx.selectFrom('batches').select('progress').where('id', '=', id))
+      .lock(trx.selectFrom('braid_batches').select('progress').where('id', '=', id))
       .executeTakeFirstOrThrow();
     const progress = JSON.parse(row.progress) as BatchProgress;
     const result = await edit(progress);
     const edited = JSON.stringify(progress);
     if (edited !== row.progress)
-      await trx.updateTable('batches').set({ progress: edited }).where('id', '=', id).execute();
+      await trx.updateTable('braid_batches').set({ progress: edited }).where('id', '=', id).execute();
     return result;
   }
 
@@ -97,12 +99,16 @@ export class BatchStore {
   }
 
   musterLanes(id: string, crew: number, isFull: boolean): Promise<Muster> {
-    return this.transact(id, (progress) => musterLanes(progress, crew, isFull));
+    return this.transact(id, async (progress, trx) => {
+      await markLooked(trx, id);
+      return musterLanes(progress, crew, isFull);
+    });
   }
 
   /** `lostOutputs` becomes the result of each item that a crew still had when it ended. */
   musterCrews(id: string, ended: number[], wantsMore: boolean, lostOutputs: JsonObject): Promise<Muster> {
     return this.transact(id, async (progress, trx) => {
+      await markLooked(trx, id);
       for (const crew of ended) progress.crews[crew] = 'gone';
       for (const lane of ended.flatMap((crew) => lanesOf(progress, crew))) {
         const position = progress.lanes[lane]?.position;
@@ -116,18 +122,24 @@ export class BatchStore {
 
   /** The workflow that runs the batch's task. */
   async waiterOf(id: string): Promise<string> {
-    const batch = this.database.db.selectFrom('batches').select('waiter').where('id', '=', id);
+    const batch = this.database.db.selectFrom('braid_batches').select('waiter').where('id', '=', id);
     return (await batch.executeTakeFirstOrThrow()).waiter;
   }
 
-  async setConcurrency(id: string, concurrency: number): Promise<void> {
-    await this.transact(id, (progress) => (progress.concurrency = concurrency));
+  async setConcurrency(
+    trx: Db,
+    send: Send,
+    { id, waiter }: Pick<BatchHead, 'id' | 'waiter'>,
+    concurrency: number,
+  ): Promise<void> {
+    await this.change(trx, id, (progress) => (progress.concurrency = concurrency));
+    await wake(trx, send, waiter, id);
   }
 
   async close(id: string, unstartedOutputs: JsonObject): Promise<BatchSummary> {
     const ended = await this.transact(id, async (progress, trx) => {
       const unstarted = await trx
-        .selectFrom('batch_items')
+        .selectFrom('braid_batch_items')
         .select('position')
         .where('batch', '=', id)
         .where('position', '>=', progress.next)
@@ -142,7 +154,7 @@ export class BatchStore {
         progress,
         unstarted.map(({ position }) => failedResult(position, unstartedOutputs)),
       );
-      await trx.updateTable('batches').set({ closed: 1 }).where('id', '=', id).execute();
+      await trx.updateTable('braid_batches').set({ closed: 1 }).where('id', '=', id).execute();
       const { failed, skipped, total } = progress;
       return Object.assign(progress, {
         failed: failed + unstarted.length,
@@ -182,7 +194,7 @@ export class BatchStore {
   /** By task; of a task that loops, its newest. */
   async ofRun(runId: string): Promise<Map<string, BatchHead>> {
     const rows = await this.database.db
-      .selectFrom('batches')
+      .selectFrom('braid_batches')
       .select(['id', 'task', 'waiter', 'closed', 'progress'])
       .where('run_id', '=', runId)
       .orderBy('opened_at')

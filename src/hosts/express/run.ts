@@ -26,7 +26,13 @@ export interface Placement {
 type Call = (...args: unknown[]) => Promise<unknown>;
 
 /** `attempt` is used only once the journal is live. */
-function hostOver(journal: Journal, attempt: () => ActivityAttempt, start: RunStart, inline: boolean): Host {
+function hostOver(
+  journal: Journal,
+  attempt: () => ActivityAttempt,
+  start: RunStart,
+  inline: boolean,
+  onClose: () => void,
+): Host {
   const durably = <Value>(step: string, call: (setup: ActivityAttempt['setup']) => Promise<Value>): Promise<Value> =>
     journal.request(step, () => attempt().retrying(() => call(attempt().setup)));
   const ownServices: Partial<Services> = {
@@ -36,8 +42,7 @@ function hostOver(journal: Journal, attempt: () => ActivityAttempt, start: RunSt
             inline ? setup.openInline(start) : setup.services.openRun(start.request, start.program),
           )
         : null,
-    // `runExpress` saves the record, once the whole journal is known to match.
-    closeRun: async () => undefined,
+    closeRun: async () => onClose(),
     // The journal allows a run only one ending.
     closedRecord: async () => null,
   };
@@ -110,8 +115,16 @@ export async function runExpress(
   const endings = [callAt(Date.now() + LISTED_AFTER_MS, list), attempt.abandoned.onStop(list)];
 
   const record = newRecord(start, startedAt);
+  // The record is saved only once the whole journal is known to match.
+  let isClosed = false;
   const done = interpret(
-    hostOver(journal, () => attempt, start, inline),
+    hostOver(
+      journal,
+      () => attempt,
+      start,
+      inline,
+      () => (isClosed = true),
+    ),
     setup.nodes,
     start,
     record,
@@ -127,7 +140,7 @@ export async function runExpress(
   journal.goLive(inDoubt);
   endings.push(outer.onStop(() => void journal.cancel()));
   await done;
-  await attempt.retrying(() => setup.save({ ...opening, record }));
+  if (isClosed) await attempt.retrying(() => setup.save({ ...opening, record }));
   for (const end of endings) end();
   setup.observer?.runEnded(rootOf(start.program).workflow.name, record.status, record.durationMs ?? 0);
   return record;
@@ -152,7 +165,13 @@ export async function replayExpress(
     throw new Error('A replay makes no calls.');
   };
   const record = newRecord(start, startedAt);
-  void interpret(hostOver(journal, noAttempt, start, true), nodes, start, record, stop);
+  void interpret(
+    hostOver(journal, noAttempt, start, true, () => undefined),
+    nodes,
+    start,
+    record,
+    stop,
+  );
   const problem = engineRefusal(start.request) ?? (await journal.replay());
   if (problem === undefined) return record;
   throw new BraidError('REPLAY_FAILED', `This Braid cannot replay run ${start.request.id}. ${problem}`, {

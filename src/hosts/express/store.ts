@@ -37,16 +37,18 @@ export async function currentLeases({ lock }: Database, trx: Db, leases: Lease[]
   const rows =
     ids.length === 0
       ? []
-      : await lock(trx.selectFrom('leases').select(['id', 'epoch']).where('id', 'in', ids).orderBy('id')).execute();
+      : await lock(
+          trx.selectFrom('braid_leases').select(['id', 'epoch']).where('id', 'in', ids).orderBy('id'),
+        ).execute();
   const epochs = new Map(rows.map(({ id, epoch }) => [id, epoch]));
   return ({ id, epoch }) => epochs.get(id) === epoch;
 }
 
 async function takeLease(trx: Db, { id, owner, epoch }: Lease): Promise<boolean> {
   const { numInsertedOrUpdatedRows } = await trx
-    .insertInto('leases')
+    .insertInto('braid_leases')
     .values({ id, tree: treeOf(id), owner, epoch })
-    .onConflict((clash) => clash.column('id').doUpdateSet({ epoch }).where('leases.epoch', '<=', epoch))
+    .onConflict((clash) => clash.column('id').doUpdateSet({ epoch }).where('braid_leases.epoch', '<=', epoch))
     .executeTakeFirstOrThrow();
   return Number(numInsertedOrUpdatedRows) > 0;
 }
@@ -83,7 +85,7 @@ export class JournalStore {
         }));
       if (rows.length > 0)
         await trx
-          .insertInto('journal')
+          .insertInto('braid_journal')
           .values(rows)
           .onConflict((clash) => clash.doNothing())
           .execute();
@@ -94,7 +96,11 @@ export class JournalStore {
   /** Ends all writing by the activities of a run that has closed. */
   seal(owner: string): Promise<void> {
     return this.database.db.transaction().execute(async (trx) => {
-      const own = trx.selectFrom('leases').select('id').where('tree', '=', treeOf(owner)).where('owner', '=', owner);
+      const own = trx
+        .selectFrom('braid_leases')
+        .select('id')
+        .where('tree', '=', treeOf(owner))
+        .where('owner', '=', owner);
       const held = await this.database.lock(own.where('epoch', '<', SEALED).orderBy('id')).execute();
       // The run's own too, in case its activity has yet to take it.
       for (const { id } of [...held, { id: owner }]) await takeLease(trx, { id, owner, epoch: SEALED });
@@ -103,7 +109,7 @@ export class JournalStore {
 
   async read(runId: string): Promise<JournalEntry[]> {
     const rows = await this.database.db
-      .selectFrom('journal')
+      .selectFrom('braid_journal')
       .select('entry')
       .where('tree', '=', treeOf(runId))
       .where('run_id', '=', runId)

@@ -11,7 +11,7 @@ const KEPT = 1000;
 const COLUMNS = [
   'id',
   'scheduleId',
-  'lane',
+  'overlapGroup',
   'state',
   'cause',
   'scheduledAt',
@@ -22,13 +22,12 @@ const COLUMNS = [
   'retryCount',
   'error',
   'cancelRequestedAt',
-  'checkedAt',
   'startedAt',
   'completedAt',
 ] as const;
 
-type Rows = SelectQueryBuilder<ScheduleTables, 'scheduleExecutions', Omit<ExecutionRow, 'result'>>;
-export type Scope = { scheduleId?: number; lane?: string };
+type Rows = SelectQueryBuilder<ScheduleTables, 'braidScheduleExecutions', Omit<ExecutionRow, 'result'>>;
+export type Scope = { scheduleId?: number; overlapGroup?: string; firstRunId?: string };
 export type Result = Pick<Ending, 'output' | 'taskStatuses'>;
 
 async function read(query: Rows): Promise<Execution[]> {
@@ -40,14 +39,14 @@ export class ExecutionStore {
   private readonly rows: Rows;
 
   constructor(private readonly db: Kysely<ScheduleTables>) {
-    this.rows = db.selectFrom('scheduleExecutions').select(COLUMNS);
+    this.rows = db.selectFrom('braidScheduleExecutions').select(COLUMNS);
   }
 
   async add(
-    fields: Pick<Execution, 'scheduleId' | 'lane' | 'state' | 'cause' | 'scheduledAt'> & Partial<Execution>,
+    fields: Pick<Execution, 'scheduleId' | 'overlapGroup' | 'state' | 'cause' | 'scheduledAt'> & Partial<Execution>,
   ): Promise<Execution> {
     const counter = await this.db
-      .updateTable('scheduleCounters')
+      .updateTable('braidScheduleCounters')
       .set((row) => ({ execution: row('execution', '+', 1) }))
       .returning('execution')
       .executeTakeFirstOrThrow();
@@ -59,14 +58,13 @@ export class ExecutionStore {
       retryCount: 0,
       error: null,
       cancelRequestedAt: null,
-      checkedAt: 0,
       startedAt: null,
       completedAt: null,
       ...fields,
       id: counter.execution,
     };
     await this.db
-      .insertInto('scheduleExecutions')
+      .insertInto('braidScheduleExecutions')
       .values({ ...execution, error: JSON.stringify(execution.error) })
       .execute();
     return execution;
@@ -75,7 +73,7 @@ export class ExecutionStore {
   /** Changes the stored execution and the given object alike. */
   async change(execution: Execution, changes: Partial<Execution>, result?: Result): Promise<void> {
     await this.db
-      .updateTable('scheduleExecutions')
+      .updateTable('braidScheduleExecutions')
       .set({ ...changes, error: JSON.stringify(changes.error), result: JSON.stringify(result) })
       .where('id', '=', execution.id)
       .execute();
@@ -87,7 +85,11 @@ export class ExecutionStore {
   }
 
   async resultOf({ id }: Execution): Promise<Result> {
-    const row = await this.db.selectFrom('scheduleExecutions').select('result').where('id', '=', id).executeTakeFirst();
+    const row = await this.db
+      .selectFrom('braidScheduleExecutions')
+      .select('result')
+      .where('id', '=', id)
+      .executeTakeFirst();
     return JSON.parse(row?.result ?? '{}') as Result;
   }
 
@@ -103,7 +105,7 @@ export class ExecutionStore {
 
   async runningScheduleIds(): Promise<Set<number>> {
     const rows = await this.db
-      .selectFrom('scheduleExecutions')
+      .selectFrom('braidScheduleExecutions')
       .select('scheduleId')
       .distinct()
       .where('state', '=', 'running')
@@ -111,10 +113,11 @@ export class ExecutionStore {
     return new Set(rows.map(({ scheduleId }) => scheduleId));
   }
 
-  /** The running executions that Temporal has gone longest without being asked about. */
-  unchecked(scope: Scope, since: number, limit: number): Promise<Execution[]> {
-    const running = this.rows.where((where) => where.and({ ...scope, state: 'running' }));
-    return read(running.where('checkedAt', '<=', since).orderBy('checkedAt').limit(limit));
+  /** The first runs of the running executions, in order. */
+  async runningTrees(after: string, limit: number): Promise<string[]> {
+    const running = this.db.selectFrom('braidScheduleExecutions').select('firstRunId').where('state', '=', 'running');
+    const rows = await running.where('firstRunId', '>', after).orderBy('firstRunId').limit(limit).execute();
+    return rows.map(({ firstRunId }) => firstRunId as string);
   }
 
   private newestFirst(scheduleId: number): Rows {
@@ -131,7 +134,7 @@ export class ExecutionStore {
 
   async page(scheduleId: number, limit: number, offset: number): Promise<{ items: Execution[]; total: number }> {
     const { total } = await this.db
-      .selectFrom('scheduleExecutions')
+      .selectFrom('braidScheduleExecutions')
       .select(({ fn }) => fn.countAll().as('total'))
       .where('scheduleId', '=', scheduleId)
       .executeTakeFirstOrThrow();
@@ -147,7 +150,7 @@ export class ExecutionStore {
         .where('state', 'in', states)
         .limit(KEPT)
         .offset(KEPT);
-      await this.db.deleteFrom('scheduleExecutions').where('id', 'in', surplus).execute();
+      await this.db.deleteFrom('braidScheduleExecutions').where('id', 'in', surplus).execute();
     }
   }
 }

@@ -1,11 +1,14 @@
 import { CamelCasePlugin, type Kysely } from 'kysely';
-import type { Json } from '../../values/json.js';
+import type { Db } from '../../store/database.js';
+import type { Outbox, Send } from '../../store/outbox.js';
 import type { ScheduleView } from '../contract.js';
 import { isAgent, type Schedule } from '../record.js';
 import { ExecutionStore } from './executions.js';
 import type { ScheduleRow, ScheduleTables } from './tables.js';
 
-const REQUESTS_KEPT_MS = 90 * 86_400_000;
+function refuseToSend(): never {
+  throw new Error('A message must be sent in the transaction of its fact.');
+}
 
 export interface ScheduleFilter {
   status?: ScheduleView['status'];
@@ -30,34 +33,48 @@ function toColumns({ settings, error, ...plain }: Partial<Schedule>): Partial<Sc
 export class ScheduleStore {
   readonly executions: ExecutionStore;
 
-  private constructor(private readonly db: Kysely<ScheduleTables>) {
+  private constructor(
+    private readonly db: Kysely<ScheduleTables>,
+    private readonly outbox: Outbox,
+    /** Only a locked store can send. */
+    readonly send: Send,
+  ) {
     this.executions = new ExecutionStore(db);
   }
 
-  static over<Tables>(db: Kysely<Tables>): ScheduleStore {
-    return new ScheduleStore(db.withPlugin(new CamelCasePlugin()) as unknown as Kysely<ScheduleTables>);
+  static over(db: Db, outbox: Outbox, send: Send = refuseToSend): ScheduleStore {
+    return new ScheduleStore(db.withPlugin(new CamelCasePlugin()) as unknown as Kysely<ScheduleTables>, outbox, send);
   }
 
-  /** One such transaction runs at a time, across all processes: each first writes the one row of counters. */
+  /** One transaction at a time holds this lock, across all processes: it writes the one row of counters. */
+  async lock(trx: Db, send: Send): Promise<ScheduleStore> {
+    const locked = ScheduleStore.over(trx, this.outbox, send);
+    await locked.db
+      .updateTable('braidScheduleCounters')
+      .set((row) => ({ schedule: row.ref('schedule') }))
+      .execute();
+    return locked;
+  }
+
   locked<Result>(work: (store: ScheduleStore) => Promise<Result>): Promise<Result> {
-    return this.db.transaction().execute(async (db) => {
-      await db
-        .updateTable('scheduleCounters')
-        .set((row) => ({ schedule: row.ref('schedule') }))
-        .execute();
-      return work(new ScheduleStore(db));
-    });
+    return this.outbox.commit(async (trx, send) => work(await this.lock(trx, send)));
+  }
+
+  /** Saves a change that Temporal must follow. */
+  async revise(schedule: Schedule, changes: Partial<Schedule> = {}): Promise<void> {
+    await this.change(schedule, { ...changes, revision: schedule.revision + 1 });
+    this.send({ kind: 'sync schedule', target: schedule.uid });
   }
 
   async add(fields: Omit<Schedule, 'id'>): Promise<Schedule> {
     const { schedule: id } = await this.db
-      .updateTable('scheduleCounters')
+      .updateTable('braidScheduleCounters')
       .set((row) => ({ schedule: row('schedule', '+', 1) }))
       .returning('schedule')
       .executeTakeFirstOrThrow();
     const schedule = { id, ...fields };
     await this.db
-      .insertInto('schedules')
+      .insertInto('braidSchedules')
       .values(toColumns(schedule) as ScheduleRow)
       .execute();
     return schedule;
@@ -65,13 +82,13 @@ export class ScheduleStore {
 
   /** Changes the stored schedule and the given object alike. */
   async change(schedule: Schedule, changes: Partial<Schedule>): Promise<void> {
-    await this.db.updateTable('schedules').set(toColumns(changes)).where('id', '=', schedule.id).execute();
+    await this.db.updateTable('braidSchedules').set(toColumns(changes)).where('id', '=', schedule.id).execute();
     Object.assign(schedule, changes);
   }
 
   async find(by: { id: number } | { uid: string }): Promise<Schedule | undefined> {
     const row = await this.db
-      .selectFrom('schedules')
+      .selectFrom('braidSchedules')
       .selectAll()
       .where((where) => where.and(by))
       .executeTakeFirst();
@@ -83,10 +100,10 @@ export class ScheduleStore {
     limit: number,
     offset: number,
   ): Promise<{ items: Schedule[]; total: number }> {
-    let matching = this.db.selectFrom('schedules').where('state', '!=', 'deleted');
+    let matching = this.db.selectFrom('braidSchedules').where('state', '!=', 'deleted');
     if (workflowId !== undefined) matching = matching.where('workflowId', '=', workflowId);
     if (status === 'pending' || status === 'running') {
-      const running = this.db.selectFrom('scheduleExecutions').select('scheduleId').where('state', '=', 'running');
+      const running = this.db.selectFrom('braidScheduleExecutions').select('scheduleId').where('state', '=', 'running');
       matching = matching.where('state', '=', 'active').where('id', status === 'running' ? 'in' : 'not in', running);
     } else if (status) matching = matching.where('state', '=', status);
     const [rows, counted] = await Promise.all([
@@ -96,38 +113,22 @@ export class ScheduleStore {
     return { items: rows.map(fromRow), total: Number(counted.total) };
   }
 
-  async *allActive(): AsyncGenerator<Schedule> {
-    const active = this.db.selectFrom('schedules').selectAll().where('state', '=', 'active').orderBy('id').limit(200);
+  async *allIn(...states: Schedule['state'][]): AsyncGenerator<Schedule> {
+    const matching = this.db
+      .selectFrom('braidSchedules')
+      .selectAll()
+      .where('state', 'in', states)
+      .orderBy('id')
+      .limit(200);
     for (let after: number | undefined = 0; after !== undefined;) {
-      const rows: ScheduleRow[] = await active.where('id', '>', after).execute();
+      const rows: ScheduleRow[] = await matching.where('id', '>', after).execute();
       yield* rows.map(fromRow);
       after = rows.at(-1)?.id;
     }
   }
 
   async remove({ id }: Schedule): Promise<void> {
-    await this.db.deleteFrom('scheduleExecutions').where('scheduleId', '=', id).execute();
-    await this.db.deleteFrom('schedules').where('id', '=', id).execute();
-  }
-
-  async findRequest(key: string): Promise<{ fingerprint: string; response: Json } | undefined> {
-    const row = await this.db
-      .selectFrom('scheduleRequests')
-      .selectAll()
-      .where('requestKey', '=', key)
-      .executeTakeFirst();
-    return row && { fingerprint: row.fingerprint, response: JSON.parse(row.response) as Json };
-  }
-
-  async saveRequest(key: string, fingerprint: string, response: unknown): Promise<void> {
-    const createdAt = Date.now();
-    await this.db
-      .deleteFrom('scheduleRequests')
-      .where('createdAt', '<', createdAt - REQUESTS_KEPT_MS)
-      .execute();
-    await this.db
-      .insertInto('scheduleRequests')
-      .values({ requestKey: key, fingerprint, response: JSON.stringify(response), createdAt })
-      .execute();
+    await this.db.deleteFrom('braidScheduleExecutions').where('scheduleId', '=', id).execute();
+    await this.db.deleteFrom('braidSchedules').where('id', '=', id).execute();
   }
 }

@@ -10,8 +10,7 @@ export type ExecutionRow = Omit<Execution, 'error'> & { error: string; result: s
 
 /** As the queries see them: names are in snake case in the database. */
 export interface ScheduleTables {
-  schedules: ScheduleRow;
-  scheduleExecutions: ExecutionRow;
-  scheduleRequests: { requestKey: string; fingerprint: string; response: string; createdAt: number };
-  scheduleCounters: { schedule: number; execution: number };
+  braidSchedules: ScheduleRow;
+  braidScheduleExecutions: ExecutionRow;
+  braidScheduleCounters: { schedule: number; execution: number };
 }

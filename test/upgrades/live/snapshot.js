@@ -8,7 +8,7 @@ import { query } from '../../support/postgres.js';
  * The only edit to the recorded data. Braid forgets the key of a schedule request after 90 days, and no setting changes
  * that, so the request is dated to the year 2100.
  */
-const KEEP_SCHEDULE_KEYS = `update schedule_requests set created_at = ${Date.UTC(2100, 0)}`;
+const KEEP_SCHEDULE_KEYS = `update braid_idempotency set keep_until = ${Date.UTC(2100, 0)} where keep_until > 0`;
 
 /** Commands that only psql knows, and a setting that Postgres before 17 refuses. */
 const NOT_PORTABLE = /^(\\(un)?restrict |SET transaction_timeout ).*\n/gm;

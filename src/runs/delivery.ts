@@ -1,0 +1,40 @@
+import { carryOver } from '../engine/retry/predecessor.js';
+import { emptyRecord, type RunStart } from '../engine/run.js';
+import type { Message } from '../store/outbox.js';
+import { grpcCodeOf } from '../temporal/link.js';
+import { messageOf } from '../values/errors.js';
+import { checkedSize } from '../values/limits.js';
+import type { Core } from './core.js';
+
+const INVALID_ARGUMENT = 3;
+/** Long enough for a cancellation to get there before the run's first task. */
+const HEAD_START_MS = 2000;
+
+async function storedStart({ store: { runs } }: Core, id: string): Promise<RunStart | undefined> {
+  const head = await runs.head(id);
+  // Temporal refuses a second start only for as long as it keeps the first one's history.
+  return head?.status === 'running'
+    ? { request: await runs.request(id), program: await runs.program(head) }
+    : undefined;
+}
+
+/** Starts the Temporal workflow of a run that the store has accepted. */
+export async function deliverStart(core: Core, { target: id, hint }: Message): Promise<void> {
+  const { store, temporal } = core;
+  const start = (hint as RunStart | undefined) ?? (await storedStart(core, id));
+  if (!start) return;
+  const isCancelled = !hint && (await store.outbox.holds(id, 'cancel'));
+  try {
+    const inputBytes = checkedSize(start.request.input, 'The input', Infinity);
+    await temporal.launch(start, { inputBytes, delayMs: isCancelled ? HEAD_START_MS : 0 });
+  } catch (error) {
+    if (grpcCodeOf(error) !== INVALID_ARGUMENT) throw error;
+    // No later try would do better, and the run must not look open for ever.
+    const message = `Temporal refused to start the run: ${messageOf((error as Error).cause ?? error)}`;
+    const record = emptyRecord(id, Date.now(), { code: 'START_REFUSED', message }, 'failed');
+    const earlier = await store.runs.earlierThan(start.request);
+    if (earlier) carryOver(record, await core.recovery.recover(earlier));
+    await store.runs.close(id, record);
+  }
+  if (isCancelled) await temporal.cancel(id);
+}

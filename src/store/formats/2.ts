@@ -1,0 +1,51 @@
+// Not released yet, so it may still be edited.
+import { sql, type Kysely } from 'kysely';
+
+/** Braid 0.1.0 checks the format only at its start. Under new names, every write of one that is still running fails. */
+const RENAMED = `runs programs large_values batches batch_items batch_results waits events leases journal spend
+  idempotency expired_trees workflows schedules schedule_executions schedule_counters`.split(/\s+/);
+
+const NINETY_DAYS_MS = 90 * 86_400_000;
+
+const SCHEMA = `
+  alter table braid_workflows rename column origin to provenance;
+  alter table braid_schedule_executions rename column lane to overlap_group;
+  create index unrecorded_runs on braid_runs (tree) where record is null;
+
+  create table braid_outbox (
+    id text primary key, kind text not null, target text not null, subject text, due_at double precision not null
+  );
+  create index outbox_by_time on braid_outbox (due_at);
+  create index outbox_by_target on braid_outbox (target);
+  create table braid_wakeups (name text primary key, tree text not null);
+  create table braid_cursors (name text primary key, position text not null, due_at double precision not null);
+  create table braid_binding (
+    id integer primary key, namespace text not null, namespace_id text not null, task_queue text not null
+  );
+
+  alter table braid_idempotency add column keep_until double precision not null default 0;
+  insert into braid_idempotency (key, body, token, claimed_at, keep_until, result)
+    select request_key, fingerprint, '', created_at, created_at + ${NINETY_DAYS_MS}, response from schedule_requests;
+  drop table schedule_requests`;
+
+/** What 0.1.0 may have committed, and died before it told Temporal. */
+const UNDELIVERED = `
+  insert into braid_outbox
+    select id, 'wake', waiter, id, 0 from braid_waits as wait where closed_at is null
+    and exists (select 1 from braid_events where run_id = wait.run_id and taken = 0);
+  insert into braid_outbox select id, 'wake', waiter, id, 0 from braid_batches where closed = 0;
+  insert into braid_outbox
+    select uid, 'sync schedule', uid, null, 0 from braid_schedules where synced_revision < revision;
+  insert into braid_outbox
+    select 'start ' || first_run_id, 'start execution', first_run_id || '.execution', cast(id as text), 0
+    from braid_schedule_executions where state = 'running' and checked_at = 0;
+  insert into braid_outbox
+    select 'cancel ' || first_run_id, 'cancel', first_run_id || '.execution', null, 0
+    from braid_schedule_executions where state = 'running' and cancel_requested_at is not null;
+  alter table braid_schedule_executions drop column checked_at`;
+
+export async function secondFormat(db: Kysely<unknown>): Promise<void> {
+  const renames = RENAMED.map((table) => `alter table ${table} rename to braid_${table}`);
+  for (const statement of [...renames, ...SCHEMA.split(';'), ...UNDELIVERED.split(';')])
+    await sql.raw(statement).execute(db);
+}

@@ -1,0 +1,106 @@
+import type { Log } from '../engine/effect.js';
+import { Cursors } from '../store/cursors.js';
+import type { Database } from '../store/database.js';
+import type { Outbox } from '../store/outbox.js';
+import { Poller } from '../store/poller.js';
+import type { Binding } from './binding.js';
+import { isStarting } from './deliveries.js';
+import type { TemporalLink } from './link.js';
+
+const SCAN_EVERY_MS = 1500;
+/** Temporal's index lags, so each scan goes back this far before the last. */
+const OVERLAP_MS = 60_000;
+const PAGE = 100;
+const TREES_AT_ONCE = 20;
+const PAUSE_IN_ROUND_MS = 500;
+const ROUND_EVERY_MS = 3_600_000;
+/** If the process that has a page of the round dies, another takes that page after this long. */
+const PAGE_HOLD_MS = 10_000;
+
+/** Something that the store keeps open for as long as a Temporal workflow runs. */
+export interface Watched {
+  /** The run trees that have some open, in order. */
+  openTrees(after: string, limit: number): Promise<string[]>;
+  settleTree(tree: string): Promise<void>;
+  /** Is also given the ids of workflows that are not its own. */
+  settle(workflowId: string): Promise<void>;
+}
+
+/**
+ * A terminated workflow runs no more code, so it cannot tell the store. The reconciler scans Temporal for terminations.
+ * Once an hour it also asks after all that is open, for what no scan shows, such as a history that is gone.
+ */
+export class Reconciler {
+  private readonly cursors: Cursors;
+  private pollers: Poller[] = [];
+
+  constructor(
+    private readonly store: { database: Database; outbox: Outbox },
+    private readonly temporal: TemporalLink,
+    private readonly binding: Binding,
+    private readonly log: Log,
+  ) {
+    this.cursors = new Cursors(store.database.db);
+  }
+
+  start(watched: Record<string, Watched>): void {
+    const rounds = Object.entries(watched).map(
+      ([name, kind]) =>
+        () =>
+          this.visitPage(`open ${name}`, kind),
+    );
+    this.pollers = [() => this.scan(Object.values(watched)), ...rounds].map(
+      (job) => new Poller(() => job().then(() => false), 'Terminations cannot be recorded now', this.log),
+    );
+    for (const poller of this.pollers) poller.start();
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.pollers.map((poller) => poller.stop()));
+  }
+
+  /** When a workflow ended, or `undefined` while it runs or has yet to be started. */
+  async endOf(workflowId: string): Promise<number | undefined> {
+    let found = await this.temporal.describe(workflowId);
+    if (!found) {
+      if (await isStarting(this.store.outbox, workflowId)) return undefined;
+      await this.binding.checkWithTemporal();
+      // Its start may have been delivered between the two questions above.
+      found = await this.temporal.describe(workflowId);
+    }
+    return found?.status.name === 'RUNNING' ? undefined : (found?.closeTime?.getTime() ?? Date.now());
+  }
+
+  private async scan(watched: Watched[]): Promise<void> {
+    await this.binding.check();
+    const open = await Promise.all(watched.map((kind) => kind.openTrees('', 1)));
+    const position = open.flat().length > 0 ? await this.cursors.claim('terminations', SCAN_EVERY_MS) : undefined;
+    if (position === undefined) return;
+
+    // The first round covers all that ended before the first scan.
+    const [since, now] = [Number(position) || Date.now(), Date.now()];
+    const { namespace, taskQueue } = this.temporal;
+    const closed = new Date(since - OVERLAP_MS).toISOString();
+    const query = `TaskQueue = ${JSON.stringify(taskQueue)} AND ExecutionStatus = 'Terminated' AND CloseTime > '${closed}'`;
+    let nextPageToken: Uint8Array | undefined;
+    do {
+      if (this.pollers[0]?.isStopped) return;
+      const request = { namespace, query, pageSize: PAGE, nextPageToken };
+      const page = await this.temporal.call((client) => client.workflowService.listWorkflowExecutions(request));
+      const ids = page.executions.map(({ execution }) => execution?.workflowId ?? '');
+      await Promise.all(ids.flatMap((id) => watched.map((kind) => kind.settle(id))));
+      ({ nextPageToken } = page);
+    } while (nextPageToken?.length);
+    await this.cursors.save('terminations', String(now), SCAN_EVERY_MS);
+  }
+
+  private async visitPage(name: string, watched: Watched): Promise<void> {
+    const after = this.binding.isCurrent ? await this.cursors.claim(name, PAGE_HOLD_MS) : undefined;
+    if (after === undefined) return;
+    await this.binding.check();
+    const trees = await watched.openTrees(after, TREES_AT_ONCE);
+    await Promise.all(trees.map((tree) => watched.settleTree(tree)));
+    const next = trees[TREES_AT_ONCE - 1];
+    await this.cursors.save(name, next ?? '', next === undefined ? ROUND_EVERY_MS : PAUSE_IN_ROUND_MS);
+  }
+}

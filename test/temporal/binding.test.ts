@@ -1,0 +1,88 @@
+import { randomUUID } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { Braid } from '../../src/index.js';
+import { startWorker } from '../../workers/worker.js';
+import { poll } from '../schedules/fixtures.js';
+import { messagesIn } from '../store/rows.js';
+import { startBraid } from '../support/braid.js';
+import { delay, set } from '../support/flows.js';
+import { startTestTemporal } from '../support/temporal.js';
+
+const WAITING = { tasks: { a: delay('1d') } };
+
+async function ownBraid(onTestFinished) {
+  const t = await startBraid();
+  onTestFinished(() => t.close());
+  return t;
+}
+
+async function newNamespace({ braid }) {
+  const namespace = `other-${randomUUID()}`;
+  const workflowExecutionRetentionPeriod = { seconds: 86_400 };
+  await braid.core.temporal.client.workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod });
+  return namespace;
+}
+
+const connect = ({ settings }, temporal, more = {}) =>
+  Braid.connect({ ...settings, temporal: { ...settings.temporal, ...temporal }, ...more });
+const refusalOf = (connecting) =>
+  connecting.then(
+    (braid) => braid.close(),
+    (error) => error,
+  );
+const targetIn = ({ message }) => /BRAID_MOVE_STORE_TO=(\S+)/.exec(message)[1];
+
+test('a process on another namespace or task queue refuses to start, and names both', async ({ onTestFinished }) => {
+  const t = await ownBraid(onTestFinished);
+  const run = await t.start(WAITING);
+  const namespace = await newNamespace(t);
+  expect(await refusalOf(connect(t, { namespace }))).toMatchObject({
+    code: 'STORE_MISMATCH',
+    message: expect.stringMatching(new RegExp(`"default".*"${namespace}"`)),
+  });
+  const refusal = await refusalOf(connect(t, { taskQueue: 'another' }));
+  expect(refusal).toMatchObject({ code: 'STORE_MISMATCH', message: expect.stringContaining('"another"') });
+
+  // The open run would stay on the old queue, where no worker would serve it.
+  const move = () => refusalOf(connect(t, { taskQueue: 'another' }, { moveStoreTo: targetIn(refusal) }));
+  expect((await move()).message).toContain(run.id);
+  expect((await t.braid.runs.cancel(run.id, { waitSeconds: 100 })).error.code).toBe('CANCELLED');
+  expect(await move()).toBeUndefined();
+});
+
+test('a store that knows no namespace yet goes only to the one that has its open runs', async ({ onTestFinished }) => {
+  const t = await ownBraid(onTestFinished);
+  await t.start(WAITING);
+  await t.braid.core.store.database.db.deleteFrom('braid_binding').execute();
+  for (const temporal of [{ namespace: await newNamespace(t) }, { taskQueue: 'another' }])
+    expect(await refusalOf(connect(t, temporal))).toMatchObject({ code: 'STORE_MISMATCH' });
+  expect(await refusalOf(connect(t, {}))).toBeUndefined();
+});
+
+test('a store moves to a new cluster when told to, with its schedules, and the old processes stand down', async ({
+  onTestFinished,
+}) => {
+  const t = await ownBraid(onTestFinished);
+  const cluster = await startTestTemporal();
+  onTestFinished(() => cluster.stop());
+  const [finished, open] = [await t.run({ tasks: { a: set() } }), await t.start(WAITING)];
+  await t.braid.workflows.register({ name: 'job', ...WAITING });
+  const schedule = await t.braid.schedules.create({ workflow_id: 'job', run_at: '0 0 1 1 *' });
+  await t.stopWorker();
+  await poll(() => messagesIn(t.braid.core.store)).toEqual([]);
+
+  const refusal = await refusalOf(connect(t, { address: cluster.address }));
+  expect(await refusalOf(connect(t, { address: cluster.address }, { moveStoreTo: 'yes' }))).toEqual(refusal);
+  const moved = await connect(t, { address: cluster.address }, { moveStoreTo: targetIn(refusal) });
+  const worker = await startWorker(moved);
+  onTestFinished(() => worker.stop().then(() => moved.close()));
+
+  const later = await moved.start({ definition: WAITING });
+  expect((await moved.runs.get(open.id, { waitSeconds: 100 })).error.code).toBe('TERMINATED');
+  expect(await moved.runs.get(finished.id)).toEqual(finished);
+  await poll(() =>
+    moved.core.temporal.client.schedule.getHandle(schedule.temporal_schedule_id).describe(),
+  ).toBeDefined();
+  await expect(t.braid.checkHealth()).rejects.toMatchObject({ code: 'STORE_MISMATCH' });
+  expect((await moved.runs.cancel(later.id, { waitSeconds: 100 })).error.code).toBe('CANCELLED');
+});
