@@ -1,26 +1,22 @@
-// The workflows that the fixtures are recorded from.
+// The workflows of each release's basic set, which has every kind of Temporal workflow.
 import { z } from 'zod';
-
-const x = (expression) => `\${{ ${expression} }}`;
-const range = (count) => Array.from({ length: count }, (_, index) => index);
-const call = (step, more) => ({ uses: 'fixture/call', with: { step }, ...more });
-const subflow = (workflow_path, more) => ({ uses: 'tools/subflow', with: { workflow_path, ...more } });
-const batch = (inputs) => ({ uses: 'tools/batch_subflow', with: { workflow_path: 'child', ...inputs } });
+import { batch, call, inBothModes, range, subflow, x } from './shorthand.js';
 
 /** For `defineNode`. It stands in for `tools/http`, whose address would hold a port. */
 export const callNode = (run) => ({
   type: 'fixture/call',
   description: 'Does what the test says.',
-  input: z.object({ step: z.string() }),
+  input: z.object({
+    step: z.string(),
+    /** How the call ends while it is recorded; see `record/calls.js`. Default: as `step` says. */
+    does: z.string().optional(),
+    ms: z.number().optional(),
+    usd: z.number().optional(),
+    data: z.unknown().optional(),
+  }),
   output: z.object({ step: z.string() }),
   run,
 });
-
-const inBothModes = (flows) =>
-  Object.entries(flows).flatMap(([name, flow]) => [
-    { name, ...flow('child') },
-    { name: `express-${name}`, express: true, ...flow('express-child') },
-  ]);
 
 export const CALLEES = inBothModes({
   child: () => ({ tasks: { a: call(x("has(inputs.value) ? string(inputs.value) : 'child'")) } }),
@@ -29,18 +25,18 @@ export const CALLEES = inBothModes({
 /** Each is run to its end. */
 export const FINISHED = [
   ...inBothModes({
-    subflow: (child) => ({
+    subflow: ({ named }) => ({
       timeout: '1h',
       tasks: {
-        waited: subflow(child),
-        detached: subflow(child, { async_execution: true }),
+        waited: subflow(named('child')),
+        detached: subflow(named('child'), { async_execution: true }),
         large: call('x'.repeat(9000)),
       },
     }),
-    batch: (child) => ({ tasks: { each: batch({ workflow_path: child, items: range(3), max_concurrency: 2 }) } }),
-    loop: (child) => ({
+    batch: ({ named }) => ({ tasks: { each: batch(named('child'), { items: range(3), max_concurrency: 2 }) } }),
+    loop: ({ express }) => ({
       tasks: {
-        poll: call('turn', { repeat: { until: x('repeat.index == 2'), ...(child === 'child' && { every: '10ms' }) } }),
+        poll: call('turn', { repeat: { until: x('repeat.index == 2'), ...(!express && { every: '10ms' }) } }),
       },
     }),
     undo: () => ({
@@ -55,10 +51,10 @@ export const FINISHED = [
   }),
   {
     name: 'express-lanes',
-    tasks: { each: batch({ workflow_path: 'express-child', items: range(3), max_concurrency: 2 }) },
+    tasks: { each: batch('express-child', { items: range(3), max_concurrency: 2 }) },
   },
   // Enough items for a crew to fill its history and give its lanes to another.
-  { name: 'crews', tasks: { each: batch({ items: ['a', 'refused', ...range(250)], max_concurrency: 3 }) } },
+  { name: 'crews', tasks: { each: batch('child', { items: ['a', 'refused', ...range(250)], max_concurrency: 3 }) } },
   // So many attempts could outgrow one history, so the last tasks are handed over.
   {
     name: 'handed-over',
@@ -92,6 +88,6 @@ export const WAITING = [
   ...inBothModes({ held: () => ({ tasks: { a: call('a'), b: call('held', { after: ['a'] }) } }) }),
   {
     name: 'held-crew',
-    tasks: { each: batch({ items: ['held', ...range(250)], max_concurrency: 1, timeout_seconds: 0 }) },
+    tasks: { each: batch('child', { items: ['held', ...range(250)], max_concurrency: 1, timeout_seconds: 0 }) },
   },
 ];
