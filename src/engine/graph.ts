@@ -1,5 +1,6 @@
 /**
  * Visits each node as soon as all that it waits for have been visited, never waiting for a whole wave.
+ * Nodes that are ready together start in the order of `nodes`. Open runs replay this order, so it must never change.
  * `waitsFor` may name nodes outside the set, which count as visited. `visit` must not reject.
  */
 export function walkGraph<Node extends { id: string }>(

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { useBraid } from '../support/braid.js';
-import { inBothModes, x } from '../support/flows.js';
+import { inBothModes, pathsOf, post, x } from '../support/flows.js';
 
 const t = useBraid();
 
@@ -91,5 +91,15 @@ inBothModes((express) => {
       );
     });
     await fc.assert(property, { seed: express ? 11 : 12, numRuns: 100 });
+  });
+});
+
+inBothModes((express) => {
+  test('ready tasks start in file order, after those that were ready before them', async ({ expect }) => {
+    const server = await t.serve();
+    const call = (id, ...after) => [id, post(server, `/${id}`, {}, { after })];
+    const tasks = [call('y', 'c'), call('x', 'b'), call('c'), call('w', 'c'), call('b'), call('a')];
+    await t.run({ express, max_parallelism: 1, tasks: Object.fromEntries(tasks) });
+    expect(pathsOf(server)).toEqual(['/c', '/b', '/a', '/y', '/w', '/x']);
   });
 });
