@@ -8,7 +8,7 @@ import { resetRefusal } from './reset.js';
 export interface DispatchRules {
   onStall: ReportStall;
   /** Absent on a worker with no store. */
-  hasEnded?(runId: string): Promise<boolean>;
+  hasEnded?: (runId: string) => Promise<boolean>;
 }
 
 export interface Dispatched extends ActivityState {

@@ -13,7 +13,7 @@ export interface BindingRules {
   /** The code that a refusal gives. It names one place, so a setting that is left behind moves nothing else. */
   moveTo?: string;
   /** Some of the newest runs that the store takes for open, and that have a Temporal workflow. */
-  openRuns(): Promise<string[]>;
+  openRuns: () => Promise<string[]>;
   /** Asks for all that the new place must be told. */
   onMove: Commit<void>;
 }

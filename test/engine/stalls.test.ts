@@ -133,22 +133,14 @@ test.concurrent(
   async ({ onTestFinished }) => {
     const t = await braidWithNoWorker(onTestFinished);
     const server = await t.serve();
-    // This worker runs the workflows, and only declines their activities.
-    const older = await startWorker(
-      t,
-      onTestFinished,
-      'workers/dispatch.js',
-      'engineRefusal(dispatch)',
-      'engineRefusal({ engine: 99 })',
-    );
-    const tasks = { a: post(server, '/', {}, { retry: 'never' }) };
-    const runs = await Promise.all([false, true].map((express) => t.start({ express, tasks })));
-    const attemptOf = async ({ id }) =>
-      (await t.braid.core.temporal.describe(id)).raw.pendingActivities[0]?.attempt ?? 0;
-    for (const run of runs) await poll(() => attemptOf(run)).toBeGreaterThan(2);
-    await older.kill('SIGTERM');
-    await t.restartWorker();
-    for (const run of runs) expect((await t.ended(run)).status).toBe('completed');
+    // This worker takes each activity for a newer engine's until its third attempt.
+    const refusal = 'engineRefusal({ engine: attempt < 3 ? 99 : 1 })';
+    const worker = await startWorker(t, onTestFinished, 'workers/dispatch.js', 'engineRefusal(dispatch)', refusal);
+    for (const express of [false, true]) {
+      const run = await t.run({ express, tasks: { a: post(server, '/', {}, { retry: 'never' }) } });
+      expect([run.status, run.error]).toEqual(['completed', null]);
+      await poll(() => worker.hasStalled(run.id, 'newer_engine')).toBe(true);
+    }
     expect(server.requests).toHaveLength(2);
   },
 );

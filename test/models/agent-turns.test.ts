@@ -8,7 +8,7 @@ import { Folder } from '../../src/workspaces/local/folder.js';
 import { agentTurnPlan } from '../../src/workspaces/turn.js';
 import { API_KEY, useApi } from '../support/api.js';
 import { eventually } from '../support/cli.js';
-import { gate, subflow, x } from '../support/flows.js';
+import { gate, subflow } from '../support/flows.js';
 import { inTurn, useProvider } from '../support/provider.js';
 import { newWorkspace } from './workspace.js';
 

@@ -103,6 +103,6 @@ test("a migration's statements may be silent for longer than any other", async (
   const postgres = await startPostgres({ fsync: 'off' });
   const { db, longTransaction } = await openDatabase(postgres.url, undefined, 1000);
   onTestFinished(() => db.destroy().then(postgres.stop));
-  await longTransaction(async (trx) => void (await sql`select pg_sleep(2)`.execute(trx)));
+  await longTransaction((trx) => sql`select pg_sleep(2)`.execute(trx));
   await expect(sql`select pg_sleep(60)`.execute(db)).rejects.toThrow('fell silent');
 });

@@ -1,4 +1,4 @@
-// A node or a key that no recorded run used could change unnoticed. To cover one, use it in `wide/` and record.
+// A node or a key that no recorded run used could change unnoticed.
 import { describe, expect, test } from 'vitest';
 import * as workflows from '../../workers/workflows.js';
 import { useBraid } from '../support/braid.js';
@@ -9,6 +9,8 @@ const t = useBraid();
 
 /** Each input of these steers the workflow code that starts children. */
 const CALLING_NODES = ['tools/subflow', 'tools/batch_subflow'];
+/** What no release has had yet, so no fixture can. Use each in `wide/`, and empty this list when a release is recorded. */
+const UNRELEASED: string[] = [];
 const NOT_IN_EXPRESS = ['repeat.every'];
 
 const keysOf = (prefix, map) => Object.keys(typeof map === 'object' ? map : {}).map((key) => `${prefix}.${key}`);
@@ -25,7 +27,7 @@ function featuresOfBraid(express) {
     ...keysOf('repeat', REPEAT_KEYS),
     ...AFTER_STATES.map((state) => `after: ${state}`),
     ...['join', 'on_error'].flatMap((key) => TASK_KEYS[key].options.map((option) => `${key}: ${option}`)),
-  ].filter((feature) => !(express && NOT_IN_EXPRESS.includes(feature)));
+  ].filter((feature) => !UNRELEASED.includes(feature) && !(express && NOT_IN_EXPRESS.includes(feature)));
 }
 
 /** A task counts only if it started, and its undo only if that did. */
