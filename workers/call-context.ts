@@ -30,7 +30,7 @@ export class CallContext implements EffectContext {
   get log(): Log {
     const ids = { run_id: this.run.id, task: this.#call.step, attempt: this.attempt };
     const mask = <Value>(value: Value): Value => this.#secrets.mask(value, this.#call.secrets ?? []);
-    // As JSON first: masking cannot see into an error or a class.
+    // Convert to plain JSON first, since masking cannot see inside an error or a class instance.
     const plain = (fields: object): object =>
       JSON.parse(
         JSON.stringify(fields, (_key, value: unknown) =>

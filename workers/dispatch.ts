@@ -12,7 +12,7 @@ export interface DispatchRules {
 }
 
 export interface Dispatched extends ActivityState {
-  /** From 1. It rises whenever Temporal offers the activity again. */
+  /** Counts from 1, and rises whenever Temporal offers the activity again. */
   attempt: number;
   /** A worker that has since been lost may have begun this work. */
   interrupted: boolean;
@@ -27,7 +27,7 @@ export async function runDispatched<Result>(
   const context = Context.current();
   const { attempt, heartbeatDetails, workflowExecution } = context.info;
   const { workflowId = '', runId } = workflowExecution ?? {};
-  // Temporal hands the last heartbeat to the next attempt. An attempt that was declined made no call.
+  // The heartbeat counts declined attempts, which made no call. Temporal passes it on to the next attempt.
   const declined = Number(heartbeatDetails ?? 0);
   const refusal = engineRefusal(dispatch);
   if (refusal) {
@@ -36,7 +36,7 @@ export async function runDispatched<Result>(
     throw new Error(refusal);
   }
   return withHeartbeat(async (activity) => {
-    // A reset offers the activities that were pending at its point again, before any workflow code runs.
+    // A reset offers again the activities that were pending at the reset point, before any workflow code runs.
     const isReset = execution === undefined ? await hasEnded?.(workflowId) : execution !== runId;
     if (isReset) throw resetRefusal(workflowId);
     return work({ ...activity, attempt, interrupted: attempt - declined > 1 });

@@ -8,7 +8,7 @@ import { runDispatched, type DispatchRules } from './dispatch.js';
 
 export type EffectActivity = (call: EffectCall, dispatch?: Dispatch) => Promise<Outcome>;
 
-/** One activity type for each node, so that Temporal UI shows which it is. `default` answers for a node that is missing. */
+/** Gives each node its own activity type, so that Temporal UI shows the node. `default` serves unknown nodes. */
 export function effectActivities(
   runner: EffectRunner,
   nodes: readonly EffectNode[],
@@ -21,7 +21,7 @@ export function effectActivities(
       stop.follow(dropped);
       const outcome = await runner.run(call, stop, interrupted);
       if (!outcome.error) return outcome;
-      // Not the task's failure: Temporal gives the call to another worker.
+      // The task has not failed: this error makes Temporal give the call to another worker.
       if (dropped.reason) throw new Error('The worker gave the call up.');
       throw cancelled.reason && outcome.uncertain && !outcome.cost
         ? new CancelledFailure('The task was stopped.')

@@ -52,7 +52,7 @@ function outputOf(node: EffectNode, given: unknown): Outcome {
     checkedSize(parsed.data, `The output of ${node.type}`);
     return { output: JSON.parse(JSON.stringify(parsed.data)) as JsonObject };
   } catch (error) {
-    // The call itself was made.
+    // The output is unusable, but the call itself was made.
     return { error: toErrorInfo(error), uncertain: true };
   }
 }
@@ -82,7 +82,7 @@ export class EffectRunner {
   async run(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome> {
     const outcome = await this.outcomeOf(call, stop, interrupted);
     if (!interrupted || !this.nodes.get(call.uses)?.paid) return outcome;
-    // What the lost worker spent is not known, and must not pass for nothing.
+    // What the lost worker spent is unknown, so record it as unpriced instead of zero.
     return { ...outcome, cost: addCost(outcome.cost, costOf(call.uses, { usd: null })) };
   }
 

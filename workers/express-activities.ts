@@ -44,7 +44,7 @@ export function expressActivities(
         { id: `${job.batch} lane ${job.lane}`, owner: job.caller.id },
         round,
         async (attempt, { cancelled }, hasLease) => {
-          // A task that was handed over outlives its terminated run, and would call a sealed lane again for ever.
+          // With no lease, just return: a handed-over task outlives its terminated run, and would retry for ever.
           if (hasLease) await setup.runLane(attempt, job, program, cancelled, isDraining);
         },
       ),

@@ -1,4 +1,4 @@
-// Temporal's reset would make a run's finished calls again, so a workflow that is reset fails before it sends any command.
+// A Temporal reset would repeat a run's finished calls, so a workflow that is reset fails before sending any command.
 import { defaultFailureConverter, type ApplicationFailure } from '@temporalio/common';
 import proto, { type coresdk } from '@temporalio/proto';
 import type { WorkflowInfo } from '@temporalio/workflow';
@@ -16,7 +16,7 @@ export function resetRefusal(runId: string): ApplicationFailure {
   return failureOf({ code: 'RESET_REFUSED', message }, undefined);
 }
 
-/** Only a reset gives a workflow a new seed. The SDK hides that job from interceptors. */
+/** Detects a reset by its new random seed, which only a reset gives. The SDK hides that job from interceptors. */
 export function isRefusedReset({ jobs, isReplaying }: coresdk.workflow_activation.WorkflowActivation): boolean {
   if (!jobs.some((job) => job.updateRandomSeed)) return false;
   return !isReplaying || jobs.some((job) => job.notifyHasPatch?.patchId === PATCH);
@@ -24,7 +24,7 @@ export function isRefusedReset({ jobs, isReplaying }: coresdk.workflow_activatio
 
 /** The completion to send in place of the workflow's own. */
 export function refuseReset({ workflowId, workflowType, runId }: WorkflowInfo): Uint8Array | undefined {
-  // The retention workflow makes no call for a user, and nothing would start it again.
+  // Let the retention workflow be reset: it makes no call for a user, and nothing would restart it if it failed.
   if (workflowType === 'braidRetention') return undefined;
   const refusal = resetRefusal(/^braid[A-Z]\w+$/.test(workflowType) ? treeOf(workflowId) : workflowId);
   const failure = defaultFailureConverter.errorToFailure(refusal, payloadConverter);

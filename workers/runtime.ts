@@ -1,12 +1,12 @@
 import { DefaultLogger, makeTelemetryFilterString, Runtime, type LogEntry } from '@temporalio/worker';
 import type { Log } from '../src/engine/effect.js';
 
-/** Braid logs each failed attempt itself, with its run and task, and a failed run is no fault of the worker's. */
+/** SDK warnings to drop: Braid logs each failed attempt with its run and task, and a failed run is no worker fault. */
 const ALREADY_TOLD = /^(Activity failed|Workflow failed)$/;
 
 let current: Log | undefined;
 
-/** Sends the SDK's warnings to `log`. The SDK has one runtime for a process, so the newest worker's log gets them. */
+/** Sends the SDK's warnings to `log`. The SDK has one runtime per process, so the newest worker's log gets them. */
 export function installRuntime(log: Log): void {
   const isFirst = current === undefined;
   current = log;
@@ -29,6 +29,6 @@ export function installRuntime(log: Log): void {
       shutdownSignals: [],
     });
   } catch {
-    // The application around Braid has installed its own.
+    // The application around Braid has already installed its own runtime.
   }
 }

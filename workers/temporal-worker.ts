@@ -18,7 +18,7 @@ export class TemporalWorker extends Worker {
   protected static override createWorkflowCreator(
     ...[bundle, options, logger]: Parameters<typeof Worker.createWorkflowCreator>
   ): ReturnType<typeof Worker.createWorkflowCreator> {
-    // The SDK hands this to Node as it is, and there `undefined` means no limit.
+    // The SDK passes this value unchanged to Node, where `undefined` means no limit.
     const isolateExecutionTimeoutMs = undefined as unknown as number;
     return super.createWorkflowCreator(bundle, { ...options, isolateExecutionTimeoutMs }, logger);
   }

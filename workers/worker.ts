@@ -29,12 +29,12 @@ export const WORKER_TUNING = {
   stickyQueueScheduleToStartTimeout: '2s',
   // Calls in flight may finish for this long. After that they are aborted, and another worker makes them again.
   shutdownGraceTime: '10s',
-  // Effects mostly wait, and each lane of an express batch holds a slot throughout.
+  // The limit is high because effects mostly wait, and each lane of an express batch is one long activity.
   maxConcurrentActivityTaskExecutions: 5000,
   maxConcurrentLocalActivityExecutions: 1000,
   maxCachedWorkflows: 1200,
   maxConcurrentWorkflowTaskExecutions: 100,
-  // A task that finds no poll waiting is written to the server's database first. The SDK's 10 leave 2 for new runs.
+  // With no poll waiting, a task goes through the server's database. The SDK's default of 10 leaves 2 for new runs.
   maxConcurrentWorkflowTaskPolls: 30,
   nonStickyToStickyPollRatio: 0.5,
 } satisfies Partial<WorkerOptions>;
@@ -42,7 +42,7 @@ export const WORKER_TUNING = {
 export interface BraidWorker {
   /** 0 while any activity runs; else the time since the last one ended. */
   idleMs(): number;
-  /** Settles when the worker has ended; rejects if that was not asked for. */
+  /** Resolves when the worker has stopped on request. Rejects if the worker ends for any other reason. */
   stopped: Promise<void>;
   stop(): Promise<void>;
 }
@@ -78,7 +78,7 @@ function activitiesOf(braid: Braid, onStall: ReportStall, isDraining: () => bool
   return {
     ...services,
     ...scheduleActivities(braid.schedules.context),
-    // The sweep is the only work that recurs by itself, so it also looks for schedules that have stalled.
+    // The sweep is the only work that recurs by itself, so it also renews schedules that have fallen far behind.
     async sweepExpired(): Promise<number> {
       await withHeartbeat(() => renewWhileServing(braid.schedules.context));
       return retentionActivities(core).sweepExpired();

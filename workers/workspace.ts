@@ -30,12 +30,12 @@ export interface WorkspaceSetup extends Pick<LocalSetup, 'folder' | 'allowList' 
 }
 
 export interface WorkspaceWorker {
-  /** Settles when the worker has ended; rejects if that was not asked for. */
+  /** Resolves when the worker has stopped on request. Rejects if the worker ends for any other reason. */
   stopped: Promise<void>;
   stop(): Promise<void>;
 }
 
-/** A command that has run is not run again, so its result must outlast a restart of the API. */
+/** Retries while the API is down. A finished command is never run again, so its result must outlast an API restart. */
 async function retrying<Answer>(request: () => Promise<Answer>, signal: AbortSignal): Promise<Answer> {
   for (;;) {
     try {
@@ -76,7 +76,7 @@ function activitiesOf({ folder, allowList, env, api, log }: WorkspaceSetup): obj
   return { ...activities, [command]: runOnce };
 }
 
-/** The SDK warns of a worker that has no workflows, which is what this one is meant to be. */
+/** The SDK warns when a worker has no workflows. This worker has none on purpose, so the warning is logged as debug. */
 function withoutFalseAlarm(log: Log): Log {
   return {
     debug: (fields, message) => log.debug(fields, message),
@@ -86,7 +86,7 @@ function withoutFalseAlarm(log: Log): Log {
   };
 }
 
-/** Serves one folder, on a task queue of its own, until it is stopped. It runs no workflow code and has no database. */
+/** Serves one folder on its own task queue until stopped. The worker runs no workflow code and has no database. */
 export async function startWorkspaceWorker(setup: WorkspaceSetup): Promise<WorkspaceWorker> {
   const { address, apiKey, tls, namespace } = setup.temporal;
   installRuntime(withoutFalseAlarm(setup.log));

@@ -11,7 +11,7 @@ export function batchActivities({ store: { batches }, temporal }: Core<{ batches
 
   return {
     openBatch: (spec, items) => batches.open(spec, items),
-    // The store turns away only a lane with a lease, and these lanes have none.
+    // The store refuses only a request with an outdated lease, and these requests carry no lease.
     advanceLane: (turn) => batches.advance(turn) as Promise<LaneReply>,
     async musterLanes(batch, crew, isFull) {
       const { toWake, ...roster } = await batches.musterLanes(batch, crew, isFull);

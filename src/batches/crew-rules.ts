@@ -3,7 +3,7 @@ import type { Roster } from '../engine/services.js';
 import { claimable, countsOf, halt, type Lane, type BatchProgress } from './lane-rules.js';
 
 export interface Muster extends Roster {
-  /** Crews that will not learn by themselves that they have a new lane, or that the batch needs them no more. */
+  /** The crews to wake: each has a new lane or is no longer needed, and would not find that out by itself. */
   toWake: number[];
 }
 
@@ -24,7 +24,7 @@ function fill(progress: BatchProgress, crew: number, from?: number): void {
     progress.lanes[progress.lanesMade++] = { crew, from, at: 0 };
 }
 
-/** The busiest crew first, since lanes in one workflow share its tasks. A crew is added only when none has room. */
+/** Fills the busiest crew first, since its lanes share workflow tasks. Adds a crew only when no crew has room. */
 function fillAll(progress: BatchProgress, from?: number): void {
   const { crews, lanes } = progress;
   const sizes = crews.map(() => 0);
@@ -42,18 +42,18 @@ function rosterOf(progress: BatchProgress, members: number[], toWake: number[]):
   return { members, toWake, isOver: claimable(progress) === 0, counts: countsOf(progress) };
 }
 
-/** The lanes that a crew is to run. One that is full gets no new ones: they go to other crews. */
+/** Returns the lanes that a crew should run. A full crew gets no new lanes: they go to other crews. */
 export function musterLanes(progress: BatchProgress, crew: number, isFull: boolean): Muster {
   if (progress.crews[crew] === 'gone') return { ...rosterOf(progress, [], []), isOver: true };
   progress.crews[crew] = isFull ? 'full' : 'open';
   if (isFull) fillAll(progress, crew);
   else fill(progress, crew);
-  // From the state and not from the change: after a crash the crew asks again, and need not be full this time.
+  // Look at all lanes, not only those just moved: after a crash the crew asks again, and may not be full by then.
   const heirs = crewsWith(progress, ({ from }) => from === crew);
   return rosterOf(progress, lanesOf(progress, crew), heirs);
 }
 
-/** The crews that the batch is to have. Once it wants no more, none of them gets another item. */
+/** Returns the crews that the batch should have. Once `wantsMore` is false, no crew gets another item. */
 export function musterCrews(progress: BatchProgress, wantsMore: boolean): Muster {
   if (!wantsMore) halt(progress);
   fillAll(progress);

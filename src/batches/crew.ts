@@ -1,4 +1,4 @@
-// A crew is the lanes that one workflow runs. Only a large batch has more than the one in its own run.
+// A crew is the lanes that one workflow runs. A batch has one crew, in its own run, unless the batch is large.
 import type { Program } from '../definition/workflow.js';
 import type { CrewJob, History, Host } from '../engine/host.js';
 import type { NodeContext } from '../engine/node.js';
@@ -7,13 +7,13 @@ import { runLane, type LaneOptions } from './lane.js';
 import { supervise } from './supervise.js';
 
 interface CrewOptions extends LaneOptions {
-  /** Its lanes run their items in process, and not as child workflows. */
+  /** The crew's lanes run their items in process, not as child workflows. */
   express?: boolean;
 }
 
 /**
- * Resolves to false if it left work because `mustMove` said so. Its lanes then end with their items, and the store
- * gives each one's place to another crew, so one slow item holds up nothing.
+ * Resolves to false if `mustMove` made the crew leave work undone. Each lane then ends after its current item, and the
+ * store replaces that lane in another crew, so a slow item holds up no other lane.
  */
 export async function runCrew(
   host: Host,
@@ -25,7 +25,7 @@ export async function runCrew(
   let isDone = false;
   await supervise(host, job.batch, stop, {
     async roster() {
-      // A crew that is stopped passes its lanes on, unless it is the batch's only one.
+      // A stopped crew passes its lanes to other crews, unless it is the batch's only crew.
       if (stop.reason && !options.mustMove) return { members: [], isOver: true };
       const isFull = stop.reason !== undefined || (options.mustMove?.() ?? false);
       const { members, isOver, counts } = await host.services.musterLanes(job.batch, crew, isFull);

@@ -3,15 +3,15 @@ import { addCost, type Cost } from '../engine/cost.js';
 import type { BatchCounts } from '../engine/run.js';
 import type { ItemResult } from '../engine/services.js';
 
-/** A lane that missed its turn by more than this gets a new one, so that downtime is not followed by a burst. */
+/** A lane that is later than this for its start gets a new start time, so that no burst follows downtime. */
 const START_KEPT_MS = 1500;
 
 export interface Lane {
   crew: number;
-  /** Until it first asks: the full crew that gave it up. */
+  /** The full crew that gave up this lane. Cleared at the lane's first request. */
   from?: number;
   position?: number;
-  /** When its item was claimed. With no item, when it may claim one, or 0 if it has not asked yet. */
+  /** When the lane claimed its item. With no item: when it may claim one, or 0 before it has asked. */
   at: number;
 }
 
@@ -29,12 +29,12 @@ export interface BatchProgress {
   gapMs: number;
   nextStartAt: number;
   lastStartAt: number;
-  /** A lane that is not here gets no item. */
+  /** Only the lanes listed here get items. */
   lanes: Record<number, Lane>;
   lanesMade: number;
   /** A full crew takes no new lane until it has continued as new. */
   crews: ('open' | 'full' | 'gone')[];
-  /** The most lanes of one crew. */
+  /** The most lanes that one crew may have. */
   crewSize: number;
   resultBytes: number;
   cost?: Cost;
@@ -51,7 +51,7 @@ export function claimable({ unclaimed, failed, failureLimit = Infinity }: BatchP
   return failed < failureLimit ? unclaimed : 0;
 }
 
-/** No more items start. */
+/** Keeps any more items from starting. */
 export function halt(progress: BatchProgress): void {
   progress.failureLimit = 0;
 }
@@ -69,7 +69,7 @@ export function countResult(progress: BatchProgress, lane: number, result: ItemR
   return true;
 }
 
-/** For a lane with no item: 0 when it may claim one now, else how long to wait; `undefined` when it is done. */
+/** Returns 0 if an idle lane may claim an item now, `undefined` if the lane is done, or else the ms to wait. */
 export function grantStart(progress: BatchProgress, lane: number, wantsMore: boolean, now: number): number | undefined {
   const own = progress.lanes[lane];
   if (!own) return undefined;
@@ -80,7 +80,7 @@ export function grantStart(progress: BatchProgress, lane: number, wantsMore: boo
 
   let { at } = own;
   if (progress.gapMs > 0 && now - at > START_KEPT_MS) {
-    // Or else a worker that is always late would never start anything.
+    // A late lane starts now if the gap allows. Otherwise a worker that is always late would never start an item.
     const goesNow = at > 0 && now - progress.lastStartAt >= progress.gapMs;
     at = goesNow ? now : Math.max(now, progress.nextStartAt);
     progress.nextStartAt = Math.max(progress.nextStartAt, at + progress.gapMs);

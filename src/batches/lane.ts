@@ -58,12 +58,12 @@ async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Cl
 }
 
 export interface LaneOptions {
-  /** Asked between items. When it says yes the lane ends, and a new one takes its place. */
+  /** Called between items. If it returns true, the lane ends and a new lane takes its place. */
   mustMove?: () => boolean;
   onCounts?(counts: BatchCounts): void;
 }
 
-/** Runs items until the store has no more for it. All its state is in the store. */
+/** Runs items until the store has no more for this lane. All the lane's state is in the store. */
 export async function runLane(
   host: LaneHost,
   job: LaneJob,
@@ -72,7 +72,7 @@ export async function runLane(
   options: LaneOptions = {},
 ): Promise<void> {
   for (let finished: ItemResult | undefined, waits = 0; ;) {
-    // A start that the lane has waited for would be lost with it. One that it has already missed once can go.
+    // Moving would waste the start time that the lane just waited for. A lane that has missed that time may move.
     const wantsMore = !stop.reason && (waits === 1 || !options.mustMove?.());
     const request = { batch: job.batch, lane: job.lane, finished, wantsMore };
     const { claim, waitMs, counts } = await host.services.advanceLane(request);

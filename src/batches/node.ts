@@ -14,9 +14,9 @@ import { batchInput, batchOutput, DEFAULT_CONCURRENCY, type BatchInput } from '.
 import { runCrew, superviseCrews } from './crew.js';
 import { asItemOutputs, SKIPPED_OUTPUTS } from './unfinished.js';
 
-/** Up to here the items are the run's own children. A larger batch would outgrow its history. */
+/** Up to this many items run as the run's own children. A larger batch would outgrow the run's history. */
 const INLINE_ITEMS = 250;
-/** Enough lanes to share most workflow tasks, and few enough that a history holds many items of each. */
+/** Large enough that lanes share most workflow tasks, and small enough that a history holds many items per lane. */
 const CREW_SIZE = 32;
 const EVENTS_PER_CHILD = 12;
 /** Any further targets are pinned item by item. */

@@ -23,7 +23,7 @@ export class Batches {
     if (batch) return batch;
     const head = await store.runs.head(runId);
     if (!head) throw runNotFound(runId);
-    // A retry takes over a batch that had no failures, with its results where they were.
+    // A retry reuses a batch that had no failures, and the results stay with the earlier run.
     const earlier =
       (await store.runs.record(runId))?.tasks[task]?.reused && (await store.runs.latest(head.origin, head.generation));
     if (earlier) return this.find(earlier.id, task);
@@ -50,7 +50,7 @@ export class Batches {
     return { items: items.map(({ result, input }) => ({ ...result, input })), total };
   }
 
-  /** Items in flight above a lower limit finish; none is cancelled. */
+  /** Lowering the limit cancels nothing: the items in flight still finish. */
   async setConcurrency(runId: string, task: string, concurrency: number): Promise<BatchState> {
     parseInput({ input: batchChangeSchema }, { max_concurrency: concurrency });
     const { outbox, batches } = this.core.store;

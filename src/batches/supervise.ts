@@ -3,12 +3,12 @@ import type { Roster } from '../engine/services.js';
 import { CANCELLED, Stop } from '../engine/stop.js';
 
 export interface Team {
-  /** Asked at the start, and again whenever a member has ended or the batch's signal has come. */
+  /** Called at the start, and again whenever a member ends or the batch's signal arrives. */
   roster(ended: number[]): Promise<Pick<Roster, 'members' | 'isOver'>>;
   run(member: number): Promise<void>;
 }
 
-/** Runs each member that the store names, once, until all have ended and it will name no more. */
+/** Runs each member of the roster once. Returns when all have ended and the store will add no more. */
 export async function supervise(host: Pick<Host, 'woken'>, batch: string, stop: Stop, team: Team): Promise<void> {
   const started = new Set<number>();
   const ended: number[] = [];

@@ -1,4 +1,4 @@
-// The results of items for which no child reported one.
+// The results of items whose child run reported no result.
 import type { ErrorInfo } from '../values/errors.js';
 import type { JsonObject } from '../values/json.js';
 import { TERMINATED } from '../engine/run.js';

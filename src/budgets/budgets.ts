@@ -25,7 +25,7 @@ export class Budgets {
     }
   }
 
-  /** Never rejects: failing here would repeat a call that has been paid for. */
+  /** Never rejects, because a failure here would repeat a call that has been paid for. */
   async pay({ budgets, run }: EffectCall, cost: Cost): Promise<void> {
     if (!budgets?.length) return;
     const save = this.spend.payment(budgets, totalUsd(cost));

@@ -7,7 +7,7 @@ import type { Db } from '../store/database.js';
 export class SpendStore {
   constructor(private readonly db: Db) {}
 
-  /** The function that this returns saves the one payment, however often it is called. */
+  /** Returns a function that saves the payment. Repeated calls save it only once. */
   payment(budgets: Budget[], usd: number): () => Promise<unknown> {
     const id = randomUUID();
     const rows = budgets.map(({ runId }) => ({ tree: treeOf(runId), budget: runId, id, usd }));

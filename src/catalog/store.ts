@@ -6,7 +6,7 @@ import type { Kysely, Selectable } from 'kysely';
  */
 export interface WorkflowTables {
   braid_workflows: {
-    /** A folder's file is known by its path, and any other workflow by its id. */
+    /** Made from the path for a file in the folder, and from the id for any other workflow. */
     key: string;
     provenance: 'folder' | 'api';
     id: string;
@@ -68,14 +68,14 @@ export class WorkflowStore {
     return (await this.db.selectFrom('braid_workflows').select(HEAD).where(column, '=', value).execute()).map(toRow);
   }
 
-  /** The row as it is now, with its text. */
+  /** Reads the row again, with its source text. */
   async read(row: WorkflowRow): Promise<(WorkflowRow & { source: string }) | undefined> {
     const query = this.db.selectFrom('braid_workflows').select([...HEAD, 'source']);
     const found = await query.where('key', '=', keyOf(row)).executeTakeFirst();
     return found && { ...toRow(found), source: JSON.parse(found.source) as string };
   }
 
-  /** By name. Of a file and a workflow from the API that share an id, only the newer is listed. */
+  /** Sorted by name. If a file and a workflow from the API share an id, only the newer is listed. */
   async list(limit: number, offset: number): Promise<{ items: WorkflowRow[]; total: number }> {
     const current = this.db.selectFrom('braid_workflows').where((query) => {
       const newer = query

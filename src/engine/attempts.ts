@@ -6,7 +6,7 @@ import type { Stop } from './stop.js';
 
 const DEFAULT_POLICY: RetryPolicy = { maxAttempts: 3, backoffMs: 1000, maxBackoffMs: 300_000 };
 const ONCE: RetryPolicy = { ...DEFAULT_POLICY, maxAttempts: 1 };
-/** A server that asks for a longer wait is down, and the run should say so. */
+/** A server that asks for a longer wait counts as down, so the task fails instead of waiting. */
 const LONGEST_RETRY_AFTER_MS = 86_400_000;
 
 export function policyOf({ retry }: Pick<Call, 'retry'>): RetryPolicy {
@@ -18,11 +18,11 @@ export interface Attempts {
   /** An earlier run's call under the same key may have taken effect. */
   uncertain: boolean;
   onAttempt?(): void;
-  /** Waits between attempts. Resolves to false if it was stopped. */
+  /** Waits between attempts. Resolves to false if the wait was stopped. */
   pause(ms: number, summary: string): Promise<boolean>;
 }
 
-/** Makes attempts at an effect until one succeeds or no more are allowed. The key is the same in all of them. */
+/** Attempts an effect until it succeeds or no attempts are left. Every attempt sends the same idempotency key. */
 export async function attemptEffect(
   host: Host,
   call: Omit<EffectCall, 'attempt' | 'once'>,
@@ -38,7 +38,7 @@ export async function attemptEffect(
     cost = addCost(cost, outcome.cost);
     if (!outcome.error) return { output: outcome.output, cost };
 
-    // That a later attempt found no server says nothing of an earlier one that got no answer.
+    // Doubt carries over: an unanswered attempt may have taken effect, even if a later attempt reached no server.
     uncertain = !outcome.conclusive && Boolean(uncertain || outcome.uncertain || outcome.interrupted);
     const isSafe = !outcome.uncertain || outcome.repeatable || attempts.retry !== undefined;
     const askedMs = outcome.retryAfterMs ?? 0;

@@ -2,7 +2,7 @@
 export interface Spend {
   /** `provider/model`, or any name for what was paid for. Default: the node's type. */
   provider?: string;
-  /** `null` when the price is not known, which the `cost` view then says. */
+  /** `null` when the price is not known. The `cost` view then lists the provider as unpriced. */
   usd: number | null;
   inputTokens?: number;
   outputTokens?: number;
@@ -10,7 +10,7 @@ export interface Spend {
 
 export type ProviderCost = { usd: number; inputTokens: number; outputTokens: number; unpriced: boolean };
 
-/** By provider. */
+/** Costs by provider. */
 export type Cost = Record<string, ProviderCost>;
 
 export function costOf(provider: string, { usd, inputTokens = 0, outputTokens = 0 }: Spend): Cost {

@@ -26,13 +26,13 @@ export interface EffectContext {
   readonly signal: AbortSignal;
   /** The same across attempts and crashes; differs between runs, batch items and loop turns. */
   readonly idempotencyKey: string;
-  /** From 1. */
+  /** Counts from 1. */
   readonly attempt: number;
   readonly log: Log;
   readonly run: EffectRun;
   /** Dollars, or a `Spend`. Counts towards the run's `cost` view and its budget, even if the node then fails. */
   readonly addCost: (spend: Spend | number) => void;
-  /** Whether masking would change this text, so that it must not be sent where the task did not point. */
+  /** Whether masking would change this text. Such text must go only to the destination that the task named. */
   readonly holdsSecret: (text: string) => boolean;
 }
 
@@ -41,7 +41,7 @@ export interface EffectNode<
   Output extends z.ZodType = z.ZodType,
 > extends NodeContract<Input, Output> {
   kind: 'effect';
-  /** Spends money, so it is not started once a `budget_usd` is spent. */
+  /** The node spends money, so it is not started once a `budget_usd` is used up. */
   paid?: boolean;
   /** The outputs that the task still gives when its input is refused. */
   outputOnRefusal?(message: string): JsonObject;
@@ -63,12 +63,12 @@ export interface FailureTraits {
    * its undo runs, and a retried run sends the same idempotency key.
    */
   uncertain?: boolean;
-  /** It does no harm to make the call twice, so it is repeated even when `uncertain`. */
+  /** Making the call twice does no harm, so the call is repeated even when `uncertain`. */
   repeatable?: boolean;
   /** A refusal which also shows that no earlier attempt under the same key took effect. */
   conclusive?: boolean;
   retryAfterMs?: number;
-  /** What the task still gives, such as a response's status. */
+  /** The outputs that the failed task still gives, such as a response's status. */
   output?: JsonObject;
 }
 

@@ -1,7 +1,7 @@
 // A run is replayed, for as long as it is open, by the rules of the engine that started it. Every difference between
 // engines is named here, and a fixture of the older engine tests it. CONTRIBUTING.md says how to add one.
 
-/** New runs, children and retries take this number. All that is unreleased shares it. */
+/** The engine of new runs, children and retries. All unreleased changes share this number. */
 export const ENGINE = 2;
 
 /** Each change, with the first engine that has it. */
@@ -10,7 +10,7 @@ const CHANGES = {
   namedActivities: 2,
 };
 
-/** Engine 1, which is Braid 0.1.0, wrote no number. */
+/** A missing `engine` means engine 1 (Braid 0.1.0), which wrote no number. */
 export interface Versioned {
   engine?: number;
 }
@@ -21,7 +21,7 @@ export function engineHas({ engine = 1 }: Versioned, change: keyof typeof CHANGE
 
 export const NEEDS_NEWER_ENGINE = 'The run needs a newer Braid';
 
-/** Why this code must leave the work to another worker, if it must. */
+/** Returns the reason to leave the work to another worker, if the work needs a newer engine. */
 export function engineRefusal({ engine = 1 }: Versioned): string | undefined {
   return engine > ENGINE ? `${NEEDS_NEWER_ENGINE}: it has engine ${engine}, and this one has ${ENGINE}.` : undefined;
 }

@@ -1,4 +1,4 @@
-// A task for which the run's history has no room goes on in a Temporal workflow of its own.
+// When a run's history has no room for a task, the task is handed over to a Temporal workflow of its own.
 import { toErrorInfo } from '../values/errors.js';
 import { bindInput } from '../definition/inputs.js';
 import type { Program } from '../definition/workflow.js';
@@ -24,7 +24,7 @@ function recordFor({ run, task }: ActiveTask): RunRecord {
 
 export async function handOver(active: ActiveTask): Promise<Outcome> {
   const { run, task, state, permit, stop } = active;
-  // This run cannot see when the other workflow sleeps, so a loop with waits counts as waiting throughout.
+  // The run cannot see when the other workflow sleeps, so a loop with waits gives up its permit for the whole time.
   const mostlyWaits = task.repeat?.everyMs.some((ms) => ms > 0);
   if (mostlyWaits) permit.leave();
   const unfollow = mostlyWaits ? stop.follow(run.failing) : undefined;
@@ -35,7 +35,7 @@ export async function handOver(active: ActiveTask): Promise<Outcome> {
     run.program,
     stop,
   );
-  // Stands until the task's own state comes back, which it never does from a terminated workflow.
+  // The task counts as uncertain until its state comes back. A terminated workflow never returns that state.
   active.trace.uncertain = true;
   const result = await pending;
   unfollow?.();
@@ -43,7 +43,7 @@ export async function handOver(active: ActiveTask): Promise<Outcome> {
   return result.outcome;
 }
 
-/** Resolves to `undefined` when this history is full too; `job.state` then says where to go on. */
+/** Resolves to `undefined` when this history is full too. `job.state` then says where the task resumes. */
 export async function continueTask(
   host: Host,
   nodes: InlineNodes,

@@ -15,7 +15,7 @@ export interface Outcome extends FailureTraits {
   cost?: Cost;
   /** A worker died during an earlier try at this same attempt. */
   interrupted?: boolean;
-  /** The history had no room for a step. A control node that passes this on goes on from its memo in a new one. */
+  /** The history had no room for a step. A control node that returns this resumes from its memo in a new history. */
   needsRoom?: boolean;
 }
 
@@ -28,13 +28,13 @@ export interface EffectCall {
   secrets?: SecretSlot[];
   key: string;
   attempt: number;
-  /** `retry: never`: not to be made again after a crash. */
+  /** Set by `retry: never`. The call must not be made again after a crash. */
   once?: boolean;
-  /** Unique within the run, and what Temporal UI shows. */
+  /** The step's name, which is unique within the run and is shown in Temporal UI. */
   step: string;
   run: EffectRun;
   budgets?: Budget[];
-  /** For an effect that only one worker can serve. */
+  /** Set for an effect that only one worker can serve. */
   taskQueue?: string;
 }
 
@@ -43,7 +43,7 @@ export function nameOfAttempt({ step, attempt }: Pick<EffectCall, 'step' | 'atte
   return attempt === 1 ? step : `${step} (attempt ${attempt})`;
 }
 
-/** The rest of one task, for a workflow with a history of its own. */
+/** The remaining work of a task that is handed over. */
 export interface TaskJob {
   id: string;
   request: RunRequest;
@@ -58,13 +58,13 @@ export interface TaskJobResult {
   outcome: Outcome;
 }
 
-/** A run, as the children that it starts need to know it. */
+/** What a child run needs to know about the run that starts it. */
 export interface Caller {
   id: string;
   heritage: Inherited;
 }
 
-/** It has the engine of the run that holds the batch. */
+/** A job's `engine` is that of the run that holds the batch. */
 interface BatchJob extends Versioned {
   batch: string;
   step: string;
@@ -84,39 +84,39 @@ export interface CrewJob extends BatchJob {
 }
 
 /**
- * All that the interpreter knows of the world. Whatever a host returns it must return again, in the same order,
- * when the run is replayed after a crash. No method rejects.
+ * The interpreter's only access to the world. When a run is replayed after a crash, the host must return the same
+ * values in the same order. No method rejects.
  */
 export interface Host {
   /** The Temporal workflow that `woken` listens in. */
   readonly address: string;
-  /** Only express workflows can be called. */
+  /** If true, the run can call only express workflows. */
   readonly express: boolean;
   readonly services: Services;
   now(): number;
-  /** Resolves to false if it was stopped first. An express journal checks `summary`, so open runs need it unchanged. */
+  /** Resolves to false if stopped first. Express journals check `summary`, so changing it would stall open runs. */
   sleep(ms: number, stop: Stop, summary: string): Promise<boolean>;
   effect(call: EffectCall, stop: Stop): Promise<Outcome>;
   child(start: RunStart, stop: Stop): Promise<RunRecord>;
   /** Resolves once a child that outlives this run has durably started. */
   detach(start: RunStart): Promise<void>;
-  /** Runs a lane of express items, apart from this run's own history. */
+  /** Runs a lane of express items outside this run's own history. */
   expressLane(job: LaneJob, program: Program, stop: Stop): Promise<void>;
   /** Waits for a signal by name. Resolves to `undefined` if it was stopped first. */
   woken(name: string, stop: Stop): Promise<Json | undefined>;
-  /** Present where history is limited, and work must be moved out of a long one. */
+  /** Present if the host's history is limited, so that work must be moved out of a long history. */
   readonly history?: History;
-  /** Told when a task that takes time starts, makes progress or ends. */
+  /** Called when a task that takes time starts, makes progress or ends. */
   changed?(): void;
 }
 
-/** As much of a host as calling workflows takes. */
+/** The part of a host that is needed to call workflows. */
 export interface LaneHost extends Pick<Host, 'express' | 'sleep' | 'child' | 'detach'> {
   services: Pick<Services, 'advanceLane' | 'pin'>;
 }
 
 export interface History {
-  /** Sets room aside, and returns a function that gives it back; `undefined` when there is none. */
+  /** Reserves room for `events` and returns a function that releases it, or `undefined` if there is no room. */
   reserve(events: number, open: boolean): (() => void) | undefined;
   handOver(job: TaskJob, program: Program, stop: Stop): Promise<TaskJobResult>;
   /** Resolves when the crew's workflow has ended, in whatever way. */

@@ -13,7 +13,7 @@ function slug(name: string): string {
   return words.join('-').slice(0, 60);
 }
 
-/** The id of a run with no parent. Such an id has no dot, and is also the id of its tree. */
+/** The id of a run with no parent. Such an id has no dot, and is also the id of the run's tree. */
 export function rootRunId(workflowName: string, unique: string): string {
   return `${slug(workflowName)}-${digest(unique).slice(0, 16)}`;
 }
@@ -23,12 +23,12 @@ export function treeOf(id: string): string {
   return dot === -1 ? id : id.slice(0, dot);
 }
 
-/** The id of what a step starts. It is as short at depth 32 as at depth 1, since Temporal limits its length. */
+/** The id of what a step starts. Ids do not grow with depth, since Temporal limits their length. */
 export function childId(parentId: string, step: string): string {
   return `${treeOf(parentId)}.${slug(step)}-${digest(`${parentId}\n${step}`).slice(0, 16)}`;
 }
 
-/** Short, plain text for any step, and different for each. `number` keeps apart two requests of one step. */
+/** A short, plain id that differs for each step. `number` tells apart two requests of the same step. */
 export function activityId(number: number, step: string): string {
   return `${number}-${slug(step)}-${digest(step).slice(0, 8)}`;
 }

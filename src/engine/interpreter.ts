@@ -13,7 +13,7 @@ import { Stop, type StopReason } from './stop.js';
 import { withTimeout, type Limit } from './timeout.js';
 import { undoAll } from './undo.js';
 
-/** Codes of outcomes that are also data, which a workflow may well want to carry on from. */
+/** Error codes of failures that also give useful outputs, so a workflow may want to carry on after them. */
 const TOLERABLE = /^(SUBFLOW|BATCH|SCHEDULE)_/;
 const HOW_TO_CARRY_ON = 'To carry on after this, set "on_error: continue" on the task.';
 
@@ -28,7 +28,7 @@ export function newRecord({ request, program }: RunStart, now: number): RunRecor
   };
 }
 
-/** Runs a workflow to its end. `record` is kept current, and a listed run's is in the store before this resolves. */
+/** Runs a workflow to its end, keeping `record` current. A listed run's record is saved before this resolves. */
 export async function interpret(
   host: Host,
   nodes: InlineNodes,
@@ -61,7 +61,7 @@ function limitOf({ request, workflow }: RunState): Limit {
   return { ms, source, subject: 'The run' };
 }
 
-/** Resolves to false if the run was stopped first. It is then not listed, so the next retry continues the same run. */
+/** Resolves to false if stopped first. This run then stays unlisted, so the next retry continues the earlier run. */
 async function awaitEarlierRun(run: RunState, outer: Stop): Promise<boolean> {
   const { host, request, record } = run;
   if (!request.continues || request.parentId === undefined) return true;
@@ -83,14 +83,14 @@ async function runPhases(run: RunState, outer: Stop): Promise<void> {
 
   const failure = failureOf(run, main.failed);
   if (stop.reason) {
-    // Temporal runs the last step again when a cancellation crosses it. Callers may have seen the first ending by then.
+    // Temporal repeats the last step if a cancellation races with it. Keep the first ending: callers may have seen it.
     const closed = await host.services.closedRecord(run.request.id);
     if (closed) return void Object.assign(record, closed);
     const error = { ...stop.reason.error, ...(failure && { cause: failure }) };
     end(run, statusOf(stop.reason), error);
   } else if (failure) {
     end(run, 'failed', failure);
-    // A retry also repeats the failures that were tolerated.
+    // A retry also repeats tolerated failures, so any that are uncertain must be retryable too.
     const inDoubt = tasks.filter(({ id }) => run.state(id).status === 'failure' && run.state(id).trace?.uncertain);
     record.retryable = [...main.failed, ...inDoubt].every((task) => run.state(task.id).retryable);
   } else if (workflow.outputsReadCleanup) record.status = 'completed';
@@ -121,7 +121,7 @@ function complete(run: RunState, tasks: Task[]): void {
   try {
     const { outputs } = run.workflow;
     const output = outputs ? run.render(outputs) : finalOutputs(run, tasks);
-    // The default output only names values that the run already holds.
+    // The default output has a higher limit, since it only refers to values that the run already holds.
     run.measure(output, "The run's output", outputs ? LIMITS.valueBytes : LIMITS.runBytes);
     Object.assign(run.record, { status: 'completed', output });
   } catch (thrown) {

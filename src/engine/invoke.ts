@@ -58,7 +58,7 @@ export async function invoke(site: Site, call: Call, prepared: Prepared): Promis
 function keyToSend({ run, repeat, key }: Site, { idempotencyKey }: Call): string {
   if (!idempotencyKey) return key;
   const chosen = asText(run.render(idempotencyKey, repeat) ?? '');
-  // Every run would share an empty key, and the server would answer them all with the first one's result.
+  // Every run would share an empty key, and the server would answer them all with the first run's result.
   if (chosen === '') throw new BraidError('INVALID_INPUT', '"idempotency_key" gave no value.');
   return chosen;
 }
@@ -82,7 +82,7 @@ function invokeEffect(site: Site, call: Call, { input, secrets, taskQueue }: Pre
     pause: site.pause,
     onAttempt() {
       state.attempts++;
-      // A run that is terminated now must show that this call may have been made.
+      // If the run is terminated now, its record must show that this call may have been made.
       trace.uncertain = true;
     },
   });
@@ -141,7 +141,7 @@ function toolInput({ run, repeat }: Site, tool: Tool, args: JsonObject): Prepare
   return { ...fixed, input: { ...args, ...fixed.input }, size: fixed.size + run.measure(args, "The tool's input") };
 }
 
-/** A step inside a control node. It has a state of its own, of which only the cost reaches the task's. */
+/** Runs a step inside a control node. The step has its own state, and only its cost is added to the task's. */
 async function invokeInner(
   outer: Site,
   call: Call,

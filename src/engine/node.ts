@@ -7,13 +7,13 @@ import type { RunState } from './run-state.js';
 import type { TaskState, Trace } from './run.js';
 import type { Stop } from './stop.js';
 
-/** What a tool call needs to go on where it was. The engine writes to it, and the caller keeps it in its memo. */
+/** What a tool call needs in order to resume. The engine writes to it, and the calling node keeps it in its memo. */
 export type StepMemory = Pick<Trace, 'memo' | 'uncertain'>;
 
 export interface NodeContext {
   run: RunState;
   taskId: string;
-  /** Unique within the run: the task, with its loop turn or tool call. */
+  /** The step's name, unique within the run: the task, with its turn or tool call. */
   step: string;
   /** Names this piece of work across retries of the run. */
   key: string;
@@ -27,15 +27,15 @@ export interface NodeContext {
   remember(memo: Json): void;
   /** Adds to the task's entry in the run record. */
   note: (facts: Pick<TaskState, 'childRunId' | 'batch' | 'incomplete' | 'withheld'> & { partial?: boolean }) => void;
-  /** Shows on the task what it waits for, until this is called with nothing. */
+  /** Shows on the task what it is waiting for. Call with no `reason` to clear that. */
   showWaiting(reason?: string): void;
   tools: readonly Tool[];
-  /** Each of these is a durable step of its own, named by `step`. Its cost is added to the task's. */
+  /** `callTool` and `callEffect` each make a durable step named `step`, and add its cost to the task's. */
   callTool(tool: Tool, args: JsonObject, step: string, memory: StepMemory): Promise<Outcome>;
   callEffect(uses: string, input: JsonObject, step: string, taskQueue?: string): Promise<Outcome>;
 }
 
-/** Runs inside the interpreter, and again on every replay: no I/O, clock or chance. Fails by throwing a `BraidError`. */
+/** Runs in the interpreter and on every replay, so no I/O, clock or randomness. Fails by throwing a `BraidError`. */
 export interface PureNode<
   Input extends z.ZodType = z.ZodType,
   Output extends z.ZodType = z.ZodType,
@@ -44,20 +44,20 @@ export interface PureNode<
   run(input: z.output<Input>, context: NodeContext): z.output<Output> | Promise<z.output<Output>>;
 }
 
-/** Workflow code over `context.run.host`. It must end soon after `context.stop` is triggered. */
+/** A node that runs as workflow code on `context.run.host`. It must end soon after `context.stop` is triggered. */
 export interface ControlNode<
   Input extends z.ZodType = z.ZodType,
   Output extends z.ZodType = z.ZodType,
 > extends NodeContract<Input, Output> {
   kind: 'control';
-  /** The most history events that it adds for this unchecked input. Default: 12. */
+  /** The most history events that the node adds for this input, which is not yet checked. Default: 12. */
   historyEvents?(input: JsonObject): number;
   /**
-   * For a node that keeps its key in a retry though its input has changed. `half done`: unless its work was finished or
-   * undone. `always`: it works out by itself what a changed input or an undo means.
+   * Lets the node keep its key in a retry even though its input has changed. `half done`: unless its work was finished
+   * or undone. `always`: the node itself works out what a changed input or an undo means.
    */
   continues?: 'half done' | 'always';
-  /** Ports that only shape its outputs. When no other has changed, it runs again under the same key. */
+  /** Inputs that only shape the outputs. If no other input has changed, a retry runs the node under the same key. */
   shapingInputs?: string[];
   /** The outputs that the task still gives when its input is refused. */
   outputOnRefusal?(message: string): JsonObject;

@@ -37,7 +37,7 @@ export class Semaphore {
   }
 }
 
-/** One task's permit to run. A task that is given no semaphore needs none. */
+/** One task's permit to run. With no semaphore, the task never waits for a permit. */
 export class Permit {
   private held = false;
 

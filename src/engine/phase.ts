@@ -13,7 +13,7 @@ const OUTRUN: StopReason = { status: 'skipped', error: { code: 'STOPPED', messag
 
 /** Runs a set of tasks until all have settled: the workflow's ordinary tasks, or its cleanup tasks. */
 export class Phase {
-  /** The tasks whose failure fails the run, the first cause first. */
+  /** The tasks whose failure fails the run, in the order in which they failed. */
   readonly failed: Task[] = [];
   private readonly byId: Map<string, Task>;
   private readonly stops = new Map<string, Stop>();
@@ -48,7 +48,7 @@ export class Phase {
     const { run } = this;
     const state = run.state(task.id);
     try {
-      // A retry does not hold a race again: the loser waits while the winner's result is taken over.
+      // A retry does not repeat a `stop_on` race: the loser waits while the winner's earlier result is taken over.
       if (!this.won.has(task.id) && task.stopOn?.some((id) => this.won.has(id))) await run.yieldToOthers();
       while (run.mustYield) await run.yieldToOthers();
       const verdict = this.verdict(task);
@@ -80,7 +80,7 @@ export class Phase {
     if (reason) return reason.status === 'skipped' ? 'skipped' : 'cancelled';
     const dependencies = task.needs.flatMap(({ task: id, need }) => {
       const other = this.byId.get(id) as Task;
-      // A cleanup task runs whatever became of the tasks that it reads.
+      // A cleanup task runs no matter how the ordinary tasks that it reads have ended.
       if (task.cleanup && !other.cleanup && need === 'output') return [];
       return { need, status: this.run.state(id).status, onError: other.onError };
     });

@@ -12,7 +12,7 @@ import { callbackTasksOf, scopeOf, type ScopeFacts } from './scope.js';
 import { Semaphore } from './permits.js';
 import { Stop } from './stop.js';
 
-/** About a third of a second of computing. Other runs on the worker wait meanwhile. */
+/** About a third of a second of computing. Other runs on the worker must wait until this run yields. */
 const WORK_BETWEEN_YIELDS = 10_000_000;
 const WORK_PER_INPUT = 2000;
 
@@ -38,12 +38,12 @@ export class RunState implements ScopeFacts {
   readonly semaphore: Semaphore;
   readonly budgets: Budget[] | undefined;
   inputs: JsonObject = {};
-  /** Triggered once the run is bound to fail, to end its waits. */
+  /** Triggered once the run is bound to fail, so that its waiting tasks end. */
   failing = new Stop();
   private readonly meter: Meter = { spent: 0 };
   private yielding: Promise<void> | undefined;
   private heldBytes = 0;
-  /** Results that the run had no room for. They are in its history all the same, and a replay loads them. */
+  /** The size of the results that the run had no room for. Its history still holds them, and a replay loads them. */
   refusedBytes = 0;
 
   constructor(
@@ -117,7 +117,7 @@ export class RunState implements ScopeFacts {
     this.heldBytes += bytes;
   }
 
-  /** A workflow may handle one refusal. After more, it starts nothing but its undos and cleanup. */
+  /** A workflow may handle one refusal. Once refusals pass the limit for one value, only undos and cleanup start. */
   checkHasRoom(): void {
     if (this.refusedBytes > LIMITS.valueBytes) throw runTooLarge();
   }

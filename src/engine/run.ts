@@ -11,7 +11,7 @@ export type RunStatus = (typeof RUN_STATUSES)[number];
 export const TASK_STATUSES = ['pending', 'running', 'success', 'failure', 'skipped', 'cancelled'] as const;
 export type TaskStatus = (typeof TASK_STATUSES)[number];
 
-/** A `budget_usd`, by the run that set it. */
+/** A `budget_usd`, with the run that set it. */
 export interface Budget {
   runId: string;
   usd: number;
@@ -20,7 +20,7 @@ export interface Budget {
 /** What a run hands down to all its descendants. */
 export interface Inherited {
   callbacks: { baseUrl: string; secret: string };
-  /** The workflows above it, outermost first. */
+  /** The workflows above the run, outermost first. */
   callStack: { id: string; name: string }[];
   budgets?: Budget[];
   conversationId?: string;
@@ -34,13 +34,13 @@ export interface RunRequest extends Inherited, Versioned {
   input: Json;
   /** Shared by a run and its retries. */
   origin: string;
-  /** An earlier run may have the same origin; if so, this one repeats only what that one left undone. */
+  /** An earlier run may have the same origin. If so, this run repeats only what the earlier run left unfinished. */
   continues?: boolean;
   parentId?: string;
-  /** The task or batch item that started it. */
+  /** The task or batch item that started the run. */
   step?: string;
   sessionId?: string;
-  /** Overrides the workflow's own; 0 for none. `source` names the limit in the error. */
+  /** Overrides the workflow's timeout; 0 means no limit. `source` names the limit in the error. */
   timeout?: { ms: number; source: string };
   maxParallelism?: number;
 }
@@ -58,11 +58,11 @@ export type Turn = { status: TaskStatus; output: Json; error: ErrorInfo | null }
 export interface Trace extends Versioned {
   /** A hash of the node and its input, by the rules of `engine`. */
   fingerprint: string;
-  /** The same without the inputs that only shape the outputs, for a node that has some. */
+  /** The fingerprint without the inputs that only shape the outputs. Set only if the node has such inputs. */
   work?: string;
   /** The seed of idempotency keys, and of the origins of child runs. */
   key: string;
-  /** The key is an earlier run's. */
+  /** The key comes from an earlier run. */
   continues?: boolean;
   /** How often the task has been undone. */
   undone?: number;
@@ -72,13 +72,13 @@ export interface Trace extends Versioned {
   partial?: boolean;
   /** What a control node chose to remember. */
   memo?: Json;
-  /** The turn that is under way, or comes next. */
+  /** The turn that is under way or comes next. */
   loop?: { index: number; last: Turn | null };
-  /** What the last input read, where the record has since moved on. The input is shown from this. */
+  /** The values that the last input read, if the record has changed since. The input is rebuilt from them. */
   inputScope?: { status?: RunStatus; loop?: Trace['loop'] };
-  /** Where `max` counts from: a retry of a loop that reached it gets as many turns again, and repeats none. */
+  /** The turn that `max` counts from. A retry of a loop that reached `max` gets as many new turns, and repeats none. */
   firstTurn?: number;
-  /** What the task's undo read, kept until it has finished: made again, it must be the same call. */
+  /** What the task's undo read. Kept until the undo has finished, so that repeating it makes the same call. */
   undoScope?: Pick<RunRecord, 'status' | 'tasks'>;
 }
 
@@ -95,22 +95,21 @@ export interface TaskState {
   error?: ErrorInfo;
   cost?: Cost;
   childRunId?: string;
-  /** What keeps it from going on, in words. */
+  /** What the task is waiting for, in words. */
   waiting?: string;
   batch?: BatchCounts;
-  /** It holds a batch with failed items, at some depth. */
+  /** The task holds a batch with failed items, at any depth. */
   incomplete?: boolean;
-  /** Its failure is transient and safe to repeat with nobody watching. */
+  /** The task's failure is transient, and the task is safe to repeat unattended. */
   retryable?: boolean;
-  /** Its result is an earlier run's. */
+  /** The task's result was taken over from an earlier run. */
   reused?: boolean;
-  /** It belongs to work that completed, so a retry that fails must not undo it. */
+  /** The task belongs to work that completed, so a retry that fails must not undo it. */
   kept?: boolean;
   trace?: Trace;
   undo?: TaskState;
 }
 
-/** The run record. */
 export interface RunRecord {
   status: RunStatus;
   output: Json;
@@ -120,17 +119,17 @@ export interface RunRecord {
   /** The first run of this origin, which is what expressions see as `run`. */
   first: { id: string; startedAt: number };
   tasks: Record<string, TaskState>;
-  /** Earlier runs' tasks that this one did not reach. */
+  /** Tasks of earlier runs that this run did not reach. */
   carried?: Record<string, TaskState>;
-  /** Its failure is transient and safe to repeat with nobody watching. */
+  /** The run's failure is transient, and the run is safe to retry unattended. */
   retryable?: boolean;
-  /** What its tasks did is not known, so it cannot be retried. */
+  /** What the run's tasks did is not known, so the run cannot be retried. */
   lost?: boolean;
 }
 
 export const TERMINATED: ErrorInfo = { code: 'TERMINATED', message: 'The run was terminated in Temporal.' };
 
-/** The record of a run that ended without leaving one. */
+/** The record for a run that ended without leaving a record. */
 export function emptyRecord(id: string, at: number, error: ErrorInfo, status: RunStatus = 'cancelled'): RunRecord {
   return { status, output: null, error, startedAt: at, durationMs: 0, first: { id, startedAt: at }, tasks: {} };
 }
@@ -147,13 +146,13 @@ export function isIncomplete(record: RunRecord): boolean {
   return Object.values(record.tasks).some((state) => state.incomplete);
 }
 
-/** Some call of it may have taken effect, and was not undone. A terminated run had no chance to undo any. */
+/** Whether a call of the run may have taken effect and was not undone. A terminated run had no chance to undo any. */
 export function isInDoubt(record: RunRecord): boolean {
   if (record.error?.code === TERMINATED.code) return true;
   return Object.values(record.tasks).some(({ trace, undo }) => trace?.uncertain && undo?.status !== 'success');
 }
 
-/** All that the views need. */
+/** The record with only what the views need. */
 export function withoutValues(record: RunRecord): RunRecord {
   const lighten = ({ output: _output, collected: _collected, trace: _trace, undo, ...state }: TaskState): TaskState =>
     undo ? { ...state, undo: lighten(undo) } : state;

@@ -18,7 +18,7 @@ export function callbackTasksOf(workflow: Workflow, nodes: ReadonlyMap<string, N
   return workflow.tasks.filter(({ uses }) => nodes.get(uses)?.hasCallback).map(({ id }) => id);
 }
 
-/** Reading an output that was left out fails with the reason, where a missing one might pass for `null`. */
+/** Makes reading a withheld output fail with the reason. If the output were just missing, it could pass for `null`. */
 function guardedOutput({ output, withheld }: TaskState): JsonObject | null {
   if (!output || !withheld) return output ?? null;
   const guarded = { ...output };

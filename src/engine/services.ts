@@ -8,13 +8,13 @@ export interface BatchSpec {
   id: string;
   runId: string;
   task: string;
-  /** Shared with the same batch in earlier runs of a retry. */
+  /** Shared by this batch and the same batch in earlier runs. */
   origin: string;
   /** How often the task has been undone. After an undo, every item starts afresh. */
   undone: number;
-  /** The batch's own `workflow_path`, or `""` when each item has one. */
+  /** The batch's own `workflow_path`, or `""` when each item has its own. */
   target: string;
-  /** Keys of an item that leave it the same piece of work. */
+  /** The keys of an item that a retry ignores when it matches the item to an earlier item. */
   incidental: string[];
   concurrency: number;
   ratePerSecond?: number;
@@ -28,7 +28,7 @@ export interface BatchSpec {
 export interface ItemResult {
   index: number;
   succeeded: boolean;
-  /** It failed, and a call of it may have taken effect. */
+  /** The item failed, and one of its calls may have taken effect. */
   uncertain?: boolean;
   incomplete: boolean;
   retryable: boolean;
@@ -54,7 +54,7 @@ export interface Claim {
   origin: string;
   continues: boolean;
   claimedAt: number;
-  /** The lane had this item before it asked. */
+  /** The lane already had this item before this request. */
   isRepeat: boolean;
 }
 
@@ -67,7 +67,7 @@ export interface LaneReply {
 
 /** The lanes of a crew, or the crews of a batch. */
 export interface Roster {
-  /** A number is never given twice. */
+  /** The members' numbers. A number is never reused. */
   members: number[];
   /** No item is left to start. */
   isOver: boolean;
@@ -77,7 +77,7 @@ export interface Roster {
 export interface BatchSummary {
   counts: BatchCounts;
   skipped: number;
-  /** Absent past the value limit. */
+  /** Absent if the results are over the limit for one value. */
   results?: JsonObject[];
   failures: JsonObject[];
   uncertain?: boolean;
@@ -98,29 +98,29 @@ export interface Wait {
 }
 
 export interface RunServices {
-  /** The id of the run that this one continues, while that is still open. */
+  /** The id of the run that `request` continues, or `null` if no such run is open. */
   openPredecessor(request: RunRequest): Promise<string | null>;
-  /** Returns the record of the run that this one continues. */
+  /** Lists the run, and returns the record of the run that it continues. */
   openRun(request: RunRequest, program: Program): Promise<RunRecord | null>;
-  /** The first record to be saved stands. */
+  /** Saves the run's record, unless a record is saved already. */
   closeRun(id: string, record: RunRecord): Promise<void>;
   closedRecord(id: string): Promise<RunRecord | null>;
-  /** For a child that ended with no record in its result. `null` if it never started. */
+  /** Finds the record of a child whose result held no record. Resolves to `null` if the child never started. */
   recoverRecord(id: string): Promise<RunRecord | null>;
   pin(target: string, from: { path?: string }): Promise<{ program: Program } | { error: ErrorInfo }>;
 }
 
 export interface BatchServices {
   openBatch(spec: BatchSpec, items: Json[]): Promise<void>;
-  /** Saves the lane's last result and gives it its next order. */
+  /** Saves the lane's last result, and replies with what the lane should do next. */
   advanceLane(request: LaneRequest): Promise<LaneReply>;
-  /** A crew that is full gets no new lane, and others are woken to take its place. */
+  /** A full crew gets no new lane, and other crews are woken to take its place. */
   musterLanes(batch: string, crew: number, isFull: boolean): Promise<Roster>;
-  /** First fails the items that the `ended` crews still had, as one does that was terminated. */
+  /** First fails any items that the `ended` crews still had, which happens when a crew is terminated. */
   musterCrews(batch: string, ended: number[], wantsMore: boolean): Promise<Roster>;
   /** `unstarted` becomes the outputs of each item that never started. */
   closeBatch(batch: string, unstarted: JsonObject): Promise<BatchSummary>;
-  /** By task, for the run's newest batches. */
+  /** The counts of each task's newest batch in the run. */
   batchCounts(runId: string): Promise<Record<string, BatchCounts>>;
 }
 
@@ -132,7 +132,7 @@ export interface Services extends RunServices, BatchServices {
 
 type Arguments<Name extends keyof Services> = Parameters<Services[Name]>;
 
-/** What each call is about, where a run can make several of its kind. Open runs depend on these names. */
+/** Names the subject of each call that a run can make several times. Open runs depend on these names. */
 const SUBJECTS: { [Name in keyof Services]: ((...args: Arguments<Name>) => string) | null } = {
   openPredecessor: null,
   openRun: null,

@@ -1,6 +1,6 @@
 import type { ErrorInfo } from '../values/errors.js';
 
-/** How the work that is stopped ends, and why. */
+/** The status that stopped work ends with, and why it was stopped. */
 export interface StopReason {
   status: 'cancelled' | 'timeout' | 'skipped';
   error: ErrorInfo;
@@ -23,14 +23,14 @@ export class Stop {
     this.listeners.clear();
   }
 
-  /** Returns a function that ends the listening. */
+  /** Returns a function that removes the listener. */
   onStop(listener: (reason: StopReason) => void): () => void {
     if (this.reason) listener(this.reason);
     else this.listeners.add(listener);
     return () => this.listeners.delete(listener);
   }
 
-  /** Stops when `other` does. Returns a function that ends this. */
+  /** Triggers this stop when `other` is triggered. Returns a function that removes the link. */
   follow(other: Stop): () => void {
     return other.onStop((reason) => this.trigger(reason));
   }

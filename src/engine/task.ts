@@ -73,13 +73,13 @@ function settle(state: TaskState, outcome: Outcome, reason: StopReason | undefin
 }
 
 function holdResult(run: RunState, task: Task, state: TaskState): void {
-  // A subflow's outputs show the child's one value under several names.
+  // A control node has a higher limit, since a subflow's outputs show the child's one value under several names.
   const ceiling = run.nodes.get(task.uses)?.kind === 'control' ? LIMITS.runBytes : LIMITS.valueBytes;
   try {
     const collected = state.collected ? run.measure(state.collected, 'What the loop collected') : 0;
     run.hold(run.measure(state.output, "The task's output", ceiling) + collected);
   } catch (error) {
-    // The call was made all the same: its undo must run, and a retry must not make it under a new key.
+    // The call was still made, so its undo must run, and a retry must not repeat it under a new key.
     if (state.trace && state.status === 'success') state.trace.uncertain = true;
     Object.assign(state, { output: undefined, collected: undefined });
     throw error;

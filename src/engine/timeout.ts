@@ -4,7 +4,7 @@ import { CANCELLED, Stop } from './stop.js';
 
 export interface Limit {
   ms: number | undefined;
-  /** Such as "The task". */
+  /** What the error says has timed out, such as "The task". */
   subject: string;
   /** The setting that the limit came from. */
   source: string;

@@ -22,8 +22,8 @@ export interface ActiveTask {
 }
 
 /**
- * Runs a task's one turn, or its loop from where `trace.loop` stands.
- * Resolves to `undefined` when the history has no room for the next turn.
+ * Runs a task once, or runs its loop from the turn in `trace.loop`. Resolves to `undefined` when the history has no
+ * room for the next step.
  */
 export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Outcome | undefined> {
   const { run, task, state, trace, stop } = active;
@@ -38,7 +38,7 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
     try {
       const outcome = await runTurn(active, prepared);
       if (outcome.needsRoom) {
-        // The same attempt goes on elsewhere, and is counted there.
+        // The same attempt resumes in another workflow, and is counted there.
         state.attempts--;
         return undefined;
       }
@@ -46,7 +46,7 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
 
       const { uncertain } = trace;
       if (!outcome.error || uncertain) trace.partial = true;
-      // If `collect` or `until` fails now, a retry takes this turn again, and must do so under its key.
+      // If `collect` or `until` fails now, a retry repeats this turn, and must use the same key.
       if (!outcome.error) trace.uncertain = true;
       while (run.mustYield) await run.yieldToOthers();
       const ended = { index: loop.index, last: turnOf(outcome) };
@@ -113,7 +113,7 @@ async function pause(
   return (await run.host.sleep(ms, interrupt, summary)) && permit.take(stop);
 }
 
-/** The wait between turns is a delay, so it ends the task when the run is bound to fail. */
+/** Waits between turns. Like any delay, the wait ends the task once the run is bound to fail. */
 async function waitForNextTurn(active: ActiveTask, { everyMs }: Repeat, index: number): Promise<boolean> {
   const { run, task, stop } = active;
   const ms = everyMs[Math.min(index, everyMs.length - 1)] ?? 0;

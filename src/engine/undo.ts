@@ -6,7 +6,7 @@ import type { TaskState, Trace } from './run.js';
 import { Stop } from './stop.js';
 import { runTask } from './task.js';
 
-/** An undo runs as a task of its own, with nothing to stop it but its own timeout. */
+/** An undo runs as a task of its own. Only its own timeout can stop it. */
 function runUndo(run: RunState, task: Task, undo: Call, subject: TaskState, label = 'undo'): Promise<void> {
   const reads = [task.id, ...(task.undoReads ?? [])];
   const asTask: Task = {
@@ -50,7 +50,7 @@ export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
   return failures;
 }
 
-/** Makes an earlier run's undo again, with the tasks that it reads as that run left them. */
+/** Repeats an earlier run's undo. The undo reads the tasks as that run left them. */
 export async function finishUndo(run: RunState, task: Task, earlier: TaskState): Promise<void> {
   if (!task.undo) return;
   const scope = earlier.trace?.undoScope;
@@ -60,6 +60,6 @@ export async function finishUndo(run: RunState, task: Task, earlier: TaskState):
     tasks: { ...run.record.tasks, ...scope?.tasks, [task.id]: earlier },
   });
   then.inputs = run.inputs;
-  // Named apart, since this run may come to undo the task too.
+  // The label differs from "undo", since this run may later undo the task too.
   await runUndo(then, task, task.undo, earlier, 'earlier undo');
 }

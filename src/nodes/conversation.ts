@@ -6,7 +6,7 @@ export type Message = JsonObject & { role: string };
 /** A conversation, oldest message first. Keys that Braid does not know are kept. */
 export type Context = JsonObject & { history: Message[] };
 
-/** For contracts' outputs. Inputs take any value and go through `toContext`. */
+/** The schema of a context in a node's outputs. Inputs take any value and go through `toContext`. */
 export const contextSchema = z.looseObject({
   history: z.array(z.looseObject({ role: z.string(), content: z.unknown() })),
 });
@@ -35,7 +35,7 @@ function bytesOf(value: Json): number {
   return encoder.encode(JSON.stringify(value)).length;
 }
 
-/** The longest start of a message that takes at most `room` bytes in a list, if any of it fits. */
+/** Cuts a message to take at most `room` bytes in a list. Returns `undefined` if none of its text fits. */
 function shortened(message: Message, room: number): Message | undefined {
   const text = asText(message['content'] ?? '');
   const cutAt = (length: number): Message => ({
@@ -51,7 +51,7 @@ function shortened(message: Message, room: number): Message | undefined {
   return fits > 0 ? cutAt(fits) : undefined;
 }
 
-/** Shrinks a context to `maxBytes` of JSON: system messages and the newest messages stay, and a note tells of the rest. */
+/** Shrinks a context to `maxBytes` of JSON. System messages and the newest messages stay; a note counts the rest. */
 export function fitContext(context: Context, maxBytes: number): { context: Context; truncated: boolean } {
   if (bytesOf(context) <= maxBytes) return { context, truncated: false };
   const { history } = context;
@@ -60,7 +60,7 @@ export function fitContext(context: Context, maxBytes: number): { context: Conte
     content: `[${dropped} of ${history.length} messages were dropped or cut to fit the size limit.]`,
   });
 
-  // Other keys give way when they would leave too little room for the conversation.
+  // Keys other than `history` may take at most half of the room. Those that do not fit are dropped.
   const rest = Object.entries(context).filter(([key]) => key !== 'history');
   let spare = maxBytes / 2 - bytesOf({ history: [] });
   const frame = Object.fromEntries(rest.filter((entry) => bytesOf(entry) <= spare && (spare -= bytesOf(entry)) >= 0));

@@ -1,8 +1,8 @@
 import { chunksOf, type Db } from '../store/database.js';
 
 /**
- * Groups trees with all those that retries tie them to. A family goes as one: a retry reads the trees before it, and
- * an earlier tree that outlived its retry could be retried again, which would repeat that retry's calls.
+ * Groups the trees that retries link into families. A family is deleted as a whole: a retry reads the earlier trees,
+ * and an earlier tree that outlived its retry could be retried again, which would repeat that retry's calls.
  */
 export async function familiesOf(db: Db, trees: string[]): Promise<string[][]> {
   const families = new Map(trees.map((tree) => [tree, [tree]]));

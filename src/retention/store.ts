@@ -8,7 +8,7 @@ const TREES_AT_ONCE = 200;
 const ROWS_AT_ONCE = 1000;
 const LARGE_VALUES_AT_ONCE = 20;
 
-/** Runs go first, so that nobody is shown one whose other rows are gone. */
+/** Runs are deleted first, so that nobody is shown a run whose other rows are gone. */
 const BY_TREE = [
   'braid_runs',
   'braid_programs',
@@ -26,15 +26,15 @@ export interface Root {
   started_at: number;
 }
 
-/** What may go: all that ended before `cutoff`, but for the trees in which Temporal still has a workflow open. */
+/** What may be deleted: all that ended before `cutoff`, except trees that still have a workflow open in Temporal. */
 export interface Horizon {
   cutoff: number;
   openTrees: ReadonlySet<string>;
 }
 
 /**
- * Deletes run trees in two steps. `expire` decides, in one transaction, and `purge` then removes the rows a few at a
- * time. A purge that is cut short goes on at the next one.
+ * Deletes run trees in two steps. `expire` marks them in one transaction, and `purge` then removes the rows a few at a
+ * time. If a purge is cut short, the next purge finishes its work.
  */
 export class RetentionStore {
   private readonly db: Db;
@@ -57,7 +57,7 @@ export class RetentionStore {
       .execute();
   }
 
-  /** A retry lists itself and then asks `hasExpired`. With this lock, either it sees the expiry or the expiry sees it. */
+  /** A retry lists itself, then calls `hasExpired`. This lock makes it see the expiry, or the expiry see the retry. */
   private exclusively<Result>(work: (trx: Db) => Promise<Result>): Promise<Result> {
     return this.db.transaction().execute(async (trx) => {
       if (this.database.isPostgres) await sql`select pg_advisory_xact_lock(${EXPIRY_LOCK})`.execute(trx);
@@ -65,7 +65,7 @@ export class RetentionStore {
     });
   }
 
-  /** Marks for deletion each of these trees, with its family, unless one of that family is still to be kept. */
+  /** Marks each of these trees for deletion with its family, unless any tree in the family must still be kept. */
   expire(trees: string[], { cutoff, openTrees }: Horizon): Promise<number> {
     return this.exclusively(async (trx) => {
       const families = await familiesOf(trx, trees);
@@ -92,7 +92,7 @@ export class RetentionStore {
     });
   }
 
-  /** Whether a run is gone, or about to go. */
+  /** Whether a run is deleted or marked for deletion. */
   hasExpired(runId: string): Promise<boolean> {
     return this.exclusively(async (trx) => {
       const kept = await trx
@@ -119,7 +119,7 @@ export class RetentionStore {
     }
   }
 
-  /** Such as the input of a start that Temporal never took. */
+  /** Deletes large values that belong to no run, such as the input of a start that Temporal never accepted. */
   async purgeStrayValues({ cutoff, openTrees }: Horizon, signal?: AbortSignal): Promise<void> {
     const isStray = sql<boolean>`saved_at < ${cutoff} and not exists (select 1 from braid_runs where braid_runs.tree = braid_large_values.tree)`;
     const strays = await this.db.selectFrom('braid_large_values').select('tree').distinct().where(isStray).execute();
@@ -132,7 +132,7 @@ export class RetentionStore {
     return this.deleteAll('braid_idempotency', sql`claimed_at < ${cutoff} and keep_until < ${Date.now()}`, signal);
   }
 
-  /** In short statements, between which runs get their turn at the database. */
+  /** Deletes in short statements, so that runs can use the database in between. */
   private async deleteAll(name: string, where: RawBuilder<unknown>, signal?: AbortSignal): Promise<void> {
     const table = sql.table(name);
     const limit = name === 'braid_large_values' ? LARGE_VALUES_AT_ONCE : ROWS_AT_ONCE;

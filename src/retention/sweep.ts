@@ -8,8 +8,8 @@ export type RetentionCore = Core<{ retention: RetentionStore }>;
 const KEYS_KEPT_MS = 86_400_000;
 
 /**
- * A run's row can say that it has ended before its workflow has, and an execution's workflow outlasts its runs.
- * Either would read its tree again after a crash.
+ * The trees that still have a workflow open, which would read its tree again after a crash. The store cannot tell: a
+ * run's row can show an ending before its workflow ends, and an execution's workflow outlasts its runs.
  */
 async function openTreesOf({ temporal }: RetentionCore, cutoff: number): Promise<Set<string>> {
   const trees = new Set<string>();
@@ -18,7 +18,7 @@ async function openTreesOf({ temporal }: RetentionCore, cutoff: number): Promise
   return trees;
 }
 
-/** Deletes what ended before `cutoff` and is needed by no run. Safe to cut short, to repeat, and to run twice at once. */
+/** Deletes what ended before `cutoff` and no run needs. Safe to cut short, to repeat, and to run twice at once. */
 export async function sweep(core: RetentionCore, cutoff: number, signal?: AbortSignal): Promise<void> {
   const { retention } = core.store;
   const horizon = { cutoff, openTrees: await openTreesOf(core, cutoff) };

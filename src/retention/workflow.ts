@@ -12,7 +12,7 @@ const activities = proxyActivities<RetentionActivities>({
   retry: { initialInterval: '1s', backoffCoefficient: 2, maximumInterval: '10m' },
 });
 
-/** One for each task queue, and it never ends. */
+/** Each task queue has one retention workflow, which never ends. */
 export async function braidRetention(waitMs: number): Promise<void> {
   await sleep(waitMs, { summary: 'wait for the next sweep' });
   await continueAsNew(await activities.sweepExpired());

@@ -7,12 +7,12 @@ import { checkedSize } from '../values/limits.js';
 import type { Core } from './core.js';
 
 const INVALID_ARGUMENT = 3;
-/** Long enough for a cancellation to get there before the run's first task. */
+/** Delays the start of a cancelled run, so that the cancellation arrives before the run's first task. */
 const HEAD_START_MS = 2000;
 
 async function storedStart({ store: { runs } }: Core, id: string): Promise<RunStart | undefined> {
   const head = await runs.head(id);
-  // Temporal refuses a second start only for as long as it keeps the first one's history.
+  // Skip a run that has ended: Temporal refuses a second start only while it keeps the first start's history.
   return head?.status === 'running'
     ? { request: await runs.request(id), program: await runs.program(head) }
     : undefined;
@@ -29,7 +29,7 @@ export async function deliverStart(core: Core, { target: id, hint }: Message): P
     await temporal.launch(start, { inputBytes, delayMs: isCancelled ? HEAD_START_MS : 0 });
   } catch (error) {
     if (grpcCodeOf(error) !== INVALID_ARGUMENT) throw error;
-    // No later try would do better, and the run must not look open for ever.
+    // Temporal would refuse every later try too, so fail the run instead of leaving it open for ever.
     const message = `Temporal refused to start the run: ${messageOf((error as Error).cause ?? error)}`;
     const record = emptyRecord(id, Date.now(), { code: 'START_REFUSED', message }, 'failed');
     const earlier = await store.runs.earlierThan(start.request);

@@ -60,12 +60,12 @@ export class Inspector {
     };
   }
 
-  /** Inputs are not stored: one large value may go to many tasks, and the record holds all that they are made from. */
+  /** Rebuilds a task's input from the record. Inputs are not stored, since one large value may go to many tasks. */
   private async inputOf(head: RunHead, taskId: string, record: RunRecord): Promise<Json> {
     const { store, records, inlineNodes } = this.core;
     const state = own(record.tasks, taskId);
     if (!state?.trace || state.reused) {
-      // The call was an earlier run's, which may have had another version of the workflow.
+      // An earlier run made the call, and that run may have had another version of the workflow.
       const earlier = await store.runs.latest(head.origin, head.generation);
       const before = earlier && (await records.ended(earlier));
       return before ? this.inputOf(earlier, taskId, before) : null;
@@ -90,13 +90,13 @@ export class Inspector {
       }));
       return new Secrets({}).fill(value, masked);
     } catch (error) {
-      // The turn of a loop that failed on its own expression.
+      // A turn that failed on its own input expression has no input to show.
       if (error instanceof BraidError) return null;
       throw error;
     }
   }
 
-  /** Yields the run's tasks whenever they have changed, until it has ended. */
+  /** Emits the run's tasks whenever they change, until the run has ended. */
   async *watch(id: string, signal?: AbortSignal): AsyncGenerator<Progress> {
     let shown = '';
     while (!signal?.aborted) {
@@ -112,7 +112,7 @@ export class Inspector {
       if (text !== shown && (record ?? head.status !== 'running')) yield progress;
       if (head.status !== 'running') return;
       shown = text;
-      // A large run is asked less often, so that watching it does not slow it.
+      // A large run is polled less often, so that watching does not slow it down.
       await sleep(Math.max(WATCH_EVERY_MS, Math.min(2000, 4 * (Date.now() - began))), undefined, { signal }).catch(
         () => undefined,
       );

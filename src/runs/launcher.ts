@@ -71,7 +71,7 @@ export class Launcher {
     };
   }
 
-  /** The one run that may continue `id`. With `latest`, it uses the workflow as it is now. */
+  /** Plans the only run that may continue `id`. With `latest`, the retry uses the workflow as it is now. */
   async planRetry(id: string, { latest }: { latest?: boolean } = {}): Promise<RunStart> {
     const { store, records, recovery, catalog } = this.core;
     const head = await recovery.settled(await records.head(id));
@@ -97,7 +97,7 @@ export class Launcher {
     }
   }
 
-  /** What lists a run and starts it. It resolves to false, and does neither, for a run that is listed already. */
+  /** Returns a commit that lists and starts the run. For a run that is listed already, it only resolves to false. */
   async prepare(start: RunStart): Promise<Commit<boolean>> {
     const { runs } = this.core.store;
     const earlier = await runs.earlierThan(start.request);

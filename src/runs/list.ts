@@ -3,7 +3,7 @@ import type { RunStatus } from '../engine/run.js';
 import type { Db } from '../store/database.js';
 import type { RunRow, Tables } from '../store/tables.js';
 
-/** A page of runs must stay small whatever they were given. */
+/** Lists leave out larger values, so that a page of runs stays small. */
 const LISTED_VALUE_BYTES = 16_384;
 
 const SHOWN = [

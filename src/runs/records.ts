@@ -30,7 +30,7 @@ function asTerminated(record: RunRecord): RunRecord {
   return { ...record, status: 'cancelled', output: null, error: TERMINATED };
 }
 
-/** Finds a run's record wherever it is: with a worker, in history, in the journal or in the store. It never writes. */
+/** Finds a run's record wherever it is: with a worker, in history, in the journal or in the store. Never writes. */
 export class Records {
   constructor(
     private readonly store: { runs: RunStore; journal: JournalStore },
@@ -51,7 +51,7 @@ export class Records {
     return fromHistory ?? this.ended(head);
   }
 
-  /** The record leaves with a run's result or failure. Cancelled runs and express items have it only in the store. */
+  /** A run's result or failure in Temporal holds its record. For cancelled and inline runs, only the store does. */
   private async fromHistory({ id, inline, status }: RunHead): Promise<RunRecord | undefined> {
     const closed = inline || status === 'cancelled' ? undefined : await this.temporal.describe(id);
     if (closed?.status.name !== 'COMPLETED' && closed?.status.name !== 'FAILED') return undefined;
@@ -75,7 +75,7 @@ export class Records {
       );
     }
     try {
-      // A reset terminates a run's first execution, and that one has all that the run did.
+      // A reset terminates the run's first Temporal execution, which has all that the run did, so query that execution.
       const first =
         head.status === 'running'
           ? undefined
@@ -93,13 +93,13 @@ export class Records {
     }
   }
 
-  /** The saved record of a run that has ended, or else what a replay shows of a terminated one. */
+  /** The saved record of a run that has ended. A terminated run may have none, and is then replayed. */
   async ended(head: RunHead, deadlineMs = QUERY_DEADLINE_MS): Promise<RunRecord | undefined> {
     const saved = await this.store.runs.record(head.id);
     if (saved) return saved;
     const replayed = await this.replayed(head, 'whole', deadlineMs);
     if (!replayed) return undefined;
-    // A retry that was terminated before it had read its predecessor's record must pass that on all the same.
+    // A retry that was terminated before reading its predecessor's record must still pass that record on.
     if (head.generation > 0 && replayed.first.id === head.id) {
       const before = await this.store.runs.latest(head.origin, head.generation);
       const earlier = before ? await this.ended(before, deadlineMs) : lostRecord(head.id);

@@ -7,7 +7,7 @@ import { BraidError } from '../values/errors.js';
 import { lostRecord, type Records } from './records.js';
 import type { RunHead, RunStore } from './store.js';
 
-/** Replaying a long history takes a while, and nobody is waiting on a screen. */
+/** Replaying a long history takes a while, and no user is waiting for the answer. */
 const RECOVERY_DEADLINE_MS = 60_000;
 
 interface Stores {
@@ -16,7 +16,7 @@ interface Stores {
   retention: { hasExpired(runId: string): Promise<boolean> };
 }
 
-/** Saves the ending and the record of a run that Temporal ended with no word to the store. */
+/** Saves the ending and the record of a run that Temporal ended without the store being told. */
 export class Recovery implements Watched {
   constructor(
     private readonly store: Stores,
@@ -36,13 +36,13 @@ export class Recovery implements Watched {
     const head = await this.store.runs.head(workflowId);
     if (!head) return;
     const unrecorded = await this.store.runs.unrecordedIn(treeOf(head.id));
-    // The express runs inside it end with it.
+    // The express runs inside this workflow end with it.
     const ended = new Set([head.id]);
     for (const id of ended) for (const run of unrecorded) if (run.inline && run.parent_id === id) ended.add(run.id);
     for (const run of unrecorded) if (ended.has(run.id)) await this.record(run);
   }
 
-  /** A record that no worker can give now is left for the reconciler's next visit. */
+  /** Saves an ended run's record. If no worker can give the record now, the reconciler tries again later. */
   private async record(found: RunHead): Promise<void> {
     const head = await this.settled(found);
     if (head.status === 'running') return;
@@ -67,7 +67,7 @@ export class Recovery implements Watched {
     return parent && (await this.settled(parent)).status !== 'running' ? Date.now() : undefined;
   }
 
-  /** Express work goes on for a moment after its workflow is terminated, and what it did then would be in no record. */
+  /** Express work goes on briefly after its workflow is terminated. Sealing stops work that no record would show. */
   private async sealJournals(head: RunHead): Promise<void> {
     if (!head.inline) return this.store.journal.seal(head.id);
     const parent = await this.store.runs.head(head.parent_id ?? '');
@@ -98,12 +98,12 @@ export class Recovery implements Watched {
     const earlier = await this.store.runs.earlierThan(start.request);
     const record = earlier ? await this.recover(earlier) : null;
     for (const { trace } of Object.values({ ...record?.carried, ...record?.tasks })) {
-      // This worker could not tell whether that task's input has changed.
+      // This worker cannot read a newer engine's trace, so it could not tell whether the task's input has changed.
       const refusal = trace && engineRefusal(trace);
       if (refusal) throw new Error(refusal);
     }
     const isListed = await this.store.runs.open({ ...start, startedAt: Date.now(), inline, earlier });
-    // Retention may have taken the earlier run since this retry was asked for. Starting afresh would repeat its calls.
+    // Retention may have deleted the earlier run since this retry was asked for. A fresh start would repeat its calls.
     const isRetry = continues && parentId === undefined;
     const isLost = isRetry && (!earlier || (await this.store.retention.hasExpired(earlier.id)));
     return isLost || !isListed ? lostRecord(id) : record;

@@ -34,7 +34,7 @@ export interface RunQuery {
   parentId?: string;
   conversationId?: string;
   childSessionId?: string;
-  /** Child runs are listed only with this, or with a filter that is about them. */
+  /** Child runs are listed only if this is set, or if a filter applies to child runs. */
   includeChildren?: boolean;
   limit?: number;
   cursor?: string;
@@ -67,7 +67,7 @@ export class Runs {
     });
   }
 
-  /** A new run that repeats only what did not succeed or was undone. With `latest`, it uses the workflow as it is now. */
+  /** Starts a run that repeats only what did not succeed or was undone. `latest` uses the workflow as it is now. */
   async retry(
     id: string,
     { latest = false, idempotencyKey, ...waiting }: Starting & { latest?: boolean } = {},
@@ -123,7 +123,7 @@ export class Runs {
   private async pollUntilEnded(id: string, signal: AbortSignal): Promise<void> {
     const { records, temporal } = this.core;
     let head = await records.head(id);
-    // A run that soon ends in this process costs Temporal no poll.
+    // Pause first, so that a run which ends quickly in this process needs no poll of Temporal.
     if (head.status === 'running' && temporal.hasWorker) await sleep(POLL_PAUSE_MS, undefined, { signal });
     while (head.status === 'running') {
       try {
@@ -132,7 +132,7 @@ export class Runs {
         // Temporal answers at once for a run that it has yet to start, or whose termination is not yet recorded.
         if (head.status === 'running') await sleep(STORE_POLL_MS, undefined, { signal });
       } catch (error) {
-        // The run outlasts an outage of Temporal or the store, and so does the wait for it.
+        // The run survives an outage of Temporal or the store, so keep waiting for it.
         if (error instanceof BraidError && error.kind === 'not_found') throw error;
         await sleep(OUTAGE_POLL_MS, undefined, { signal });
       }

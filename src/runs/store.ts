@@ -15,7 +15,7 @@ export interface Opening extends RunStart {
   inline?: boolean;
   /** The run that this one continues. */
   earlier?: { id: string; generation: number };
-  /** For a run that has already ended. */
+  /** Set for a run that has already ended. */
   record?: RunRecord;
 }
 
@@ -32,7 +32,7 @@ const HEAD = [
 ] as const;
 export type RunHead = Pick<RunRow, (typeof HEAD)[number]>;
 
-/** `displaced`: another run has the same place among the runs of its origin. */
+/** `displaced` means that another run already has this origin and generation. */
 type Listing = 'new' | 'listed' | 'displaced';
 
 export function alreadyRetried(id: string, newest?: string): BraidError {
@@ -105,8 +105,8 @@ export class RunStore {
   }
 
   /**
-   * Does nothing for a run that is already there. Resolves to false for a child that began so late that its parent
-   * had been terminated and retried, and another run has its place.
+   * Lists a run, unless it is listed already. Resolves to false for a child that began so late that its parent had been
+   * terminated and retried, and another run has its generation.
    */
   async open(opening: Opening): Promise<boolean> {
     const isListed = (await this.insert(opening)) !== 'displaced';
@@ -115,12 +115,12 @@ export class RunStore {
     return isListed;
   }
 
-  /** Lists a run in the caller's transaction. Resolves to false if it was listed before, or has no place. */
+  /** Lists a run in the caller's transaction. Resolves to false if the run was listed before, or is displaced. */
   async add(trx: Db, opening: Opening): Promise<boolean> {
     return (await this.insertAll(trx, [opening]))[0] === 'new';
   }
 
-  /** The first record to be saved stands, and only that call resolves to the workflow's name. */
+  /** Saves the record unless the run already has a record. Only the call that saves resolves to the workflow's name. */
   async close(id: string, record: RunRecord): Promise<string | undefined> {
     const workflow = await this.update([id, record]);
     this.endings.emit(id);
@@ -167,7 +167,7 @@ export class RunStore {
     return listed;
   }
 
-  /** For a run that Temporal ended with no word to Braid. Its record may be recovered later. */
+  /** Marks a run that Temporal ended without telling Braid. The run's record may be recovered later. */
   async markEnded(id: string, at: number, error: ErrorInfo): Promise<void> {
     const ending = { status: 'cancelled', completed_at: at, error: JSON.stringify(error) } as const;
     await this.db.updateTable('braid_runs').set(ending).where('id', '=', id).where('status', '=', 'running').execute();
@@ -177,7 +177,7 @@ export class RunStore {
     return this.db.selectFrom('braid_runs').select(HEAD).where('id', '=', id).executeTakeFirst();
   }
 
-  /** The trees that have a run with no record: one that is open, or was terminated. */
+  /** The trees that have a run with no record. Such a run is open or was terminated. */
   async unrecordedTrees(after: string, limit: number): Promise<string[]> {
     const rows = this.db.selectFrom('braid_runs').select('tree').distinct().where('record', 'is', null);
     return (await rows.where('tree', '>', after).orderBy('tree').limit(limit).execute()).map(({ tree }) => tree);
@@ -207,7 +207,7 @@ export class RunStore {
     return earlier.orderBy('generation', 'desc').limit(1).executeTakeFirst();
   }
 
-  /** The run that a request continues: the same one, whether or not the new run is listed yet. */
+  /** The run that a request continues. The answer is the same before and after the new run is listed. */
   async earlierThan({ id, origin, continues }: RunRequest): Promise<RunHead | undefined> {
     return continues ? this.latest(origin, (await this.head(id))?.generation) : undefined;
   }
@@ -233,7 +233,7 @@ export class RunStore {
   }
 
   async program({ id, program: root }: RunHead): Promise<Program> {
-    // The root's key says nothing of the files that came with the request, so it is unique only within a tree.
+    // `root` does not cover the files that came with the request, so it is unique only within a tree.
     const key = `${treeOf(id)} ${root}`;
     const known = this.programs.get(key);
     if (known) return known;

@@ -66,7 +66,7 @@ export function scheduleActivities(context: ScheduleContext): ScheduleActivities
   const bounded = (work: () => Promise<void>): Promise<void> => context.temporal.call(work, TEMPORAL_DEADLINE_MS);
   return {
     syncSchedule: (uid) => bounded(() => syncSchedule(context, uid)),
-    // Temporal's clock has said that the time has come, even if this machine's is behind.
+    // `now` is Temporal's time. Trust it that the firing is due, even if this machine's clock is behind.
     fireSchedule: (uid, now) => bounded(() => supervisor.fire(uid, Math.max(now, Date.now()))),
     beginExecution: (id) => beginExecution(context, id),
     beginRetry: (id, failedRunId, count) => beginRetry(context, id, failedRunId, count),

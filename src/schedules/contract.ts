@@ -19,7 +19,7 @@ const UNATTENDED = ['fail_fast', 'wait'] as const;
 
 export const MAX_PAGE = 500;
 
-/** Forms, query strings and models all write numbers as text at times. */
+/** Accepts a number written as text too, since forms, query strings and models all send such text at times. */
 function wholeNumber(schema: z.ZodInt): z.ZodType<number, number | string> {
   const fromText = (value: number | string): unknown =>
     typeof value === 'string' && /^\s*[+-]?\d+\s*$/.test(value) ? Number(value) : value;

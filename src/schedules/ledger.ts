@@ -14,7 +14,7 @@ import {
 import { lastTime, nextTime, nextTimes } from './timing/preview.js';
 
 const MAX_QUEUED = 1000;
-/** After a longer downtime, the older missed times share one entry. */
+/** The most missed times that get an entry each. If more were missed, they all share one entry. */
 const MISSED_ONE_BY_ONE = 100;
 const MISSED = 'Braid was down or too busy at this time, and catch_up is "latest".';
 
@@ -44,7 +44,7 @@ export async function enterFiring(store: ScheduleStore, schedule: Schedule, entr
     await startRunning(store, schedule, execution);
     return execution;
   }
-  // Skipping would leave holes in `catch_up: all`, and would cost a one-off its only time.
+  // Skipping would leave holes in `catch_up: all`, and a one-off schedule would never run.
   const isCatchingUp =
     schedule.settings.catchUp === 'all' &&
     open.some((other) => other.scheduleId === schedule.id && other.cause === 'catch_up');
@@ -70,7 +70,7 @@ async function enterMissed(store: ScheduleStore, schedule: Schedule, latest: num
   }
 }
 
-/** Enters every time that has come since the last firing. It does nothing if there is none, so it may be called at will. */
+/** Enters every time that has come due since the last firing. Does nothing if none has, so it is safe to repeat. */
 export async function serveDue(store: ScheduleStore, schedule: Schedule, now: number): Promise<void> {
   const { timing, catchUp } = schedule.settings;
   const first = nextTime(timing, schedule.servedUntil);
@@ -87,7 +87,7 @@ export async function serveDue(store: ScheduleStore, schedule: Schedule, now: nu
   await store.executions.prune(schedule.id);
 }
 
-/** Takes the first time off a backlog. However long it is, the rest stays one entry. */
+/** Splits the first time off a backlog. The rest of the backlog stays one entry, however long it is. */
 async function firstOf(store: ScheduleStore, schedule: Schedule, waiting: Execution): Promise<Execution> {
   const { scheduledAt, scheduledUntil, cause } = waiting;
   if (scheduledUntil === null) return waiting;
@@ -133,7 +133,7 @@ export async function hasOpenExecutions(store: ScheduleStore, { id: scheduleId }
   return running.length > 0 || (await store.executions.inState('queued', { scheduleId })).length > 0;
 }
 
-/** Ends a schedule that has no time left and nothing under way, as its last execution ended. */
+/** Ends a schedule that has no times left and no open execution. Its last execution decides its final state. */
 export async function endIfSpent(store: ScheduleStore, schedule: Schedule): Promise<void> {
   if (!isLive(schedule) || nextTime(schedule.settings.timing, schedule.servedUntil) !== undefined) return;
   if (await hasOpenExecutions(store, schedule)) return;
@@ -156,7 +156,7 @@ export async function conclude(
   const { state, error = null, output, taskStatuses } = ending;
   await store.executions.change(execution, { state, error, completedAt: Date.now() }, { output, taskStatuses });
   await store.change(schedule, { error: error?.message ?? null });
-  // A deleted schedule was kept for this execution's sake, and can now go.
+  // A deleted schedule was kept only for this execution, so the next sync can remove it.
   if (schedule.state === 'deleted') await store.revise(schedule);
   await store.executions.prune(schedule.id);
   await endIfSpent(store, schedule);

@@ -9,7 +9,7 @@ import { temporalSpec } from './timing/spec.js';
 
 export const ZONE_RULES = process.versions['tz'] ?? '';
 
-/** After downtime Temporal goes through every missed time in one step, which fails for ever when there are too many. */
+/** After downtime, Temporal goes through all missed times in one step. With too many, that step fails for ever. */
 const MOST_MISSED_TIMES = 1000;
 
 export function isFarBehind({ state, settings: { timing }, servedUntil }: Schedule): boolean {
@@ -35,8 +35,8 @@ function optionsOf(schedule: Schedule, scheduleId: string, taskQueue: string): S
       args: [schedule.uid],
       staticSummary: label && plainSummary(label),
     },
-    // A firing is short, and serves all the times that are due. So one that waits behind it is enough, however long
-    // the workers are away, and no lateness is a reason to drop it.
+    // A firing is short and serves every time that is due. So buffering one firing is enough however long the workers
+    // are away, and a firing should never be dropped for being late.
     policies: { overlap: 'BUFFER_ONE', catchupWindow: LONGEST_MS },
     state: {
       paused: schedule.state === 'paused',
@@ -63,8 +63,8 @@ async function put(client: Client, options: ScheduleOptions): Promise<void> {
 }
 
 /**
- * Makes the Temporal Schedule match the record, or removes it. Returns when Temporal will next fire it:
- * a time that passed before Temporal knew of it is left to the caller.
+ * Makes the Temporal Schedule match the record, or removes it. Returns the time of Temporal's next firing. The caller
+ * must serve any time that passed before Temporal knew of it.
  */
 export async function mirror(context: ScheduleContext, schedule: Schedule): Promise<number> {
   const { client, taskQueue } = context.temporal;
@@ -75,7 +75,7 @@ export async function mirror(context: ScheduleContext, schedule: Schedule): Prom
   }
   if (temporalId === null) return Infinity;
   await put(client, optionsOf(schedule, temporalId, taskQueue));
-  // Temporal counts from when it takes the spec in, which an outage can delay. Its answer shows that it has done so.
+  // Temporal counts from when it applies the spec, which an outage can delay. An answer here shows that it has.
   const { info } = await client.schedule.getHandle(temporalId).describe();
   return info.nextActionTimes[0]?.getTime() ?? Infinity;
 }

@@ -3,7 +3,7 @@ import { defineNode, NodeError, type EffectNode } from '../engine/effect.js';
 import { refusedOutput, scheduleToolInput, scheduleToolOutput, type ScheduleToolOutput } from './contract.js';
 import type { Requester } from './service.js';
 
-/** `Schedules.tool`. Checking a file needs none. */
+/** The type of `Schedules.tool`. A node that is used only to check files needs no tool. */
 export type ScheduleTool = (input: unknown, requester: Requester) => Promise<ScheduleToolOutput>;
 
 export function scheduleNode(tool?: ScheduleTool): EffectNode {

@@ -7,17 +7,17 @@ export const FIRING_WORKFLOW = 'braidFiring';
 export const EXECUTION_WORKFLOW = 'braidExecution';
 export const SYNC_WORKFLOW = 'braidScheduleSync';
 
-/** Sent once a change has committed. Only 0.1.0 also announced one beforehand, with a token and `settled: false`. */
+/** Sent once a change has committed. Braid 0.1.0 also sent it beforehand, with a token and `settled: false`. */
 export const changeSignal = defineSignal<[{ token: string; settled: boolean }]>('change');
 
 export type Beginning = { start: RunStart; maxRetries: number } | { outcome: Ending };
 
-/** Each may be repeated after a crash. */
+/** Each of these activities may be repeated after a crash. */
 export interface ScheduleActivities {
   syncSchedule(uid: string): Promise<void>;
   fireSchedule(uid: string, now: number): Promise<void>;
   beginExecution(id: number): Promise<Beginning>;
-  /** `null` if the run is not to be continued after all. */
+  /** Resolves to `null` if the run should not be retried after all. */
   beginRetry(id: number, failedRunId: string, count: number): Promise<RunStart | null>;
   finishExecution(id: number, ending: Ending): Promise<void>;
 }

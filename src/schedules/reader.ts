@@ -65,12 +65,12 @@ export class ScheduleReader {
   async get(id: Id): Promise<ScheduleView> {
     const { store } = this.context;
     const { id: scheduleId } = await findSchedule(this.context.store, id);
-    // In this order, so that a one-off which ends in between is not shown as pending again.
+    // Read the executions first, so that a one-off which ends between the two reads is not shown as pending again.
     const running = await store.executions.inState('running', { scheduleId });
     return viewSchedule(await findSchedule(store, id), running.length > 0);
   }
 
-  /** Newest first, with those that were skipped or missed. */
+  /** A schedule's executions, newest first, including those that were skipped or missed. */
   async executions(id: Id, query: unknown = {}): Promise<Page<ExecutionView>> {
     const { limit, offset } = pageOf(parseInput({ input: pageQuery, formLike: true }, query));
     const { items, total } = await this.context.store.executions.page(

@@ -33,17 +33,17 @@ export interface Settings {
 
 export interface Schedule {
   id: number;
-  /** Names it in Temporal, where the schedules of several stores may meet. */
+  /** Names the schedule in Temporal, which may hold the schedules of several stores. */
   uid: string;
-  /** A `deleted` one is hidden, and stays only until Temporal has nothing left of it. */
+  /** A `deleted` schedule is hidden, and is kept only until nothing of it is left in Temporal. */
   state: 'active' | 'paused' | 'cancelled' | 'completed' | 'failed' | 'deleted';
   settings: Settings;
-  /** Every time up to this one has been dealt with. A firing serves those after it, so none is served twice. */
+  /** Every time up to and including this is dealt with. A firing serves only later times, so none is served twice. */
   servedUntil: number;
   /** Rises with each change that Temporal must follow. */
   revision: number;
   syncedRevision: number;
-  /** Written before that Temporal Schedule is made, so that a crash cannot lose track of one. */
+  /** Written before the Temporal Schedule is made, so that a crash cannot leave an untracked Temporal Schedule. */
   temporalId: string | null;
   /** The version of the time zone rules from which Temporal's calendars were worked out. */
   zoneRules: string | null;
@@ -71,12 +71,12 @@ export interface Execution {
   state: 'queued' | 'running' | 'skipped' | 'missed' | Ending['state'];
   cause: 'schedule' | 'catch_up' | 'trigger';
   scheduledAt: number;
-  /** Set when the entry stands for every time from `scheduledAt` to this one. */
+  /** Set when the entry stands for every time from `scheduledAt` to `scheduledUntil`. */
   scheduledUntil: number | null;
   reason: string | null;
-  /** Chosen when it is let run. */
+  /** Chosen when the execution starts running. */
   firstRunId: string | null;
-  /** Its newest run, once it has one. */
+  /** The execution's newest run, or `null` before the first. */
   runId: string | null;
   retryCount: number;
   error: ErrorInfo | null;
@@ -89,7 +89,7 @@ export function isAgent(target: Target): target is AgentTarget {
   return 'workspace' in target;
 }
 
-/** Whether it has times left to fire, or would have if it were resumed. */
+/** Whether the schedule has times left to fire, or would have if it were resumed. */
 export function isLive({ state }: Schedule): boolean {
   return state === 'active' || state === 'paused';
 }
@@ -102,7 +102,7 @@ export function overlapGroupOf({ id, settings: { target } }: Schedule): string {
   return isAgent(target) ? `workspace ${target.workspace}` : `schedule ${id}`;
 }
 
-/** The id is in the run's tree, so that the large values in its history are kept as long as the run's. */
+/** The id is in the first run's tree, so the large values in the execution's history are kept as long as the run's. */
 export function executionWorkflowId({ firstRunId }: Pick<Execution, 'firstRunId'>): string {
   return `${firstRunId}.execution`;
 }
@@ -112,7 +112,7 @@ export function inputOf({ params, taskText, targetTask }: WorkflowTarget): Json 
   return targetTask === undefined ? { raw_input: taskText } : { [targetTask]: { raw_input: taskText } };
 }
 
-/** The id is all that Temporal UI lists of a schedule, so it starts with the label. It is short enough for any database. */
+/** The id starts with the label, since Temporal UI lists only a schedule's id. It is short enough for any database. */
 export function temporalIdOf(schedule: Schedule): string | null {
   if (!isLive(schedule)) return null;
   const { label, target } = schedule.settings;

@@ -1,4 +1,4 @@
-// Makes Temporal Schedules anew: after a move, or when they have missed more times than Temporal can catch up with.
+// Recreates Temporal Schedules after the store has moved, or when they missed more times than Temporal can catch up on.
 import type { ScheduleContext } from './context.js';
 import { isFarBehind, unmirror } from './mirror.js';
 import type { Schedule } from './record.js';
@@ -11,12 +11,12 @@ function resync({ store }: ScheduleContext, { id }: Schedule): Promise<void> {
   });
 }
 
-/** For a store that has moved to another namespace or task queue. */
+/** Renews every live schedule after the store has moved to another namespace or task queue. */
 export async function renewAll(locked: ScheduleStore): Promise<void> {
   for await (const schedule of locked.allIn('active', 'paused')) await locked.revise(schedule);
 }
 
-/** Runs before a worker serves any firing, which would hide how far behind they are. After a crash, the next start does it again. */
+/** Runs before the worker serves a firing, which would hide a schedule's lag. After a crash it simply runs again. */
 export async function renewAtStart(context: ScheduleContext): Promise<void> {
   for await (const schedule of context.store.allIn('active')) {
     if (!isFarBehind(schedule)) continue;
@@ -26,8 +26,8 @@ export async function renewAtStart(context: ScheduleContext): Promise<void> {
 }
 
 /**
- * For a worker that outlived the downtime, as on a laptop that slept. Only the sync removes anything here, so a crash
- * loses no schedule. A late firing can make a stalled schedule look healthy. The next sweep will catch it.
+ * Renews schedules for a worker that outlived the downtime, as on a laptop that slept. Only the sync removes anything,
+ * so a crash loses no schedule. A late firing can hide a schedule's lag, but the next sweep will catch it.
  */
 export async function renewWhileServing(context: ScheduleContext): Promise<void> {
   for await (const schedule of context.store.allIn('active')) {

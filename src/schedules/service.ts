@@ -80,29 +80,28 @@ export class Schedules extends ScheduleReader {
     );
   }
 
-  /** Returns the schedule as it was last. */
+  /** Returns the schedule's last state. */
   delete(id: Id, requester: Requester = {}): Promise<ScheduleView> {
     return this.act('delete', id, requester, (store, schedule) =>
       transitions.stop(store, schedule, 'deleted', requester.runId),
     );
   }
 
-  /** Fires it now, as well as at its times. `overlap` applies. */
+  /** Fires the schedule now, in addition to its own times. `overlap` applies. */
   trigger(id: Id, requester: Requester = {}): Promise<ExecutionView> {
     return this.commit(['trigger', String(id)], requester, async () => {
       const schedule = await findSchedule(this.context.store, id);
-      // With Temporal down, what the store says is the best that is known.
+      // If Temporal is down, go by what the store says.
       await new Supervisor(this.context).settleOverlaps(schedule).catch(() => undefined);
       return async (store) => viewExecution(await transitions.trigger(store, await findSchedule(store, id)));
     });
   }
 
-  /** When a schedule with this timing would fire. */
   preview(request: unknown): Preview {
     return previewSchedule(request);
   }
 
-  /** The `tools/schedule` contract: inputs in, outputs out. */
+  /** Runs one action of the `tools/schedule` node. */
   tool(input: unknown, requester: Requester = {}): Promise<ScheduleToolOutput> {
     return callScheduleTool(this, input, requester);
   }
@@ -140,7 +139,7 @@ export class Schedules extends ScheduleReader {
     prepare: () => Promise<Plan<Result>>,
   ): Promise<Result> {
     const { store, idempotency } = this.context;
-    // Stored keys have these hashes, which also keep them apart from the keys of other requests.
+    // Keys already in the store were hashed this way. The hash also keeps them apart from other requests' keys.
     const claim =
       idempotencyKey === undefined
         ? undefined

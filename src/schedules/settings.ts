@@ -7,14 +7,14 @@ import { isAgent, type AgentTarget, type Settings, type Target, type WorkflowTar
 import { describeTiming } from './timing/describe.js';
 import { resolveTiming } from './timing/resolve.js';
 
-/** Lists hold every schedule's input, so it has a lower limit than other values. */
+/** A schedule's input has a lower limit than other values, because lists include every schedule's input. */
 const MAX_INPUT_BYTES = 1024 * 1024;
 
 export interface Change {
   fields: ScheduleFields;
   /** What `workflow_id` names. */
   workflow?: Pick<Workflow, 'id' | 'name'>;
-  /** The calling run's. */
+  /** The calling run's workspace. */
   workspace?: string;
   now: number;
 }
@@ -48,7 +48,7 @@ function workflowTarget({ fields, workflow }: Change, previous: WorkflowTarget |
   if (fields.params !== undefined && fields.task_text !== undefined) {
     throw invalid('Give params or task_text, not both. task_text is short for params: { raw_input: … }.');
   }
-  // A saved form holds the defaults of these, which do no harm.
+  // The default values are allowed, because a saved form holds them and they do no harm.
   if (fields.agent_unattended === 'wait' || (fields.agent_on_busy ?? 'skip') !== 'skip') {
     throw invalid('agent_unattended and agent_on_busy go with agent_prompt. For a workflow, use overlap.');
   }
@@ -75,7 +75,7 @@ function changesTiming({ run_at, frequency, custom_cron, timezone }: ScheduleFie
   return (run_at ?? frequency ?? custom_cron ?? timezone) !== undefined;
 }
 
-/** The settings of a new schedule, or those that an update leaves. */
+/** Returns the settings of a new schedule, or the settings after an update. */
 export function applyChange(change: Change, previous?: Settings): Settings {
   const { fields, now } = change;
   const target = targetOf(change, previous?.target);

@@ -24,7 +24,7 @@ export async function syncSchedule(context: ScheduleContext, uid: string): Promi
   const isCurrent = await store.locked(async (locked) => {
     const current = await locked.find({ uid });
     if (!current) return true;
-    // Even a newer sync that has finished may have been overwritten by this one.
+    // If the revision has changed, sync again: this sync may have overwritten a newer sync that already finished.
     const syncedRevision = current.revision === revision ? revision : 0;
     await locked.change(current, { syncedRevision, zoneRules: ZONE_RULES });
     const isGone =

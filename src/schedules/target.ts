@@ -13,7 +13,7 @@ export function runPlanOf(target: Target): RunPlan {
   return isAgent(target) ? agentTurnPlan(target) : { workflow: target.workflowId, input: inputOf(target) };
 }
 
-/** `not_found` is kept for a schedule's id: a workflow that does not exist is bad input. */
+/** A workflow that does not exist is bad input, because `not_found` is reserved for a schedule's id. */
 export async function findWorkflow({ catalog }: ScheduleContext, idOrName: string): Promise<Workflow> {
   try {
     return (await catalog.get(idOrName)).workflow;
@@ -23,13 +23,13 @@ export async function findWorkflow({ catalog }: ScheduleContext, idOrName: strin
   }
 }
 
-/** For a filter. A UUID is taken as it is, since schedules may outlive their workflow. */
+/** Resolves a list's filter. A UUID is not looked up, since schedules may outlive their workflow. */
 export async function workflowIdOf(context: ScheduleContext, idOrName: string): Promise<string> {
   const { column, value } = identifierOf(idOrName.trim());
   return column === 'id' ? value : (await findWorkflow(context, idOrName)).id;
 }
 
-/** Refuses now what would fail later, with nobody watching. */
+/** Refuses a target now if it would fail later, when nobody is watching. */
 export async function checkTarget({ launcher }: ScheduleContext, target: Target): Promise<void> {
   const { program } = await launcher.plan(runPlanOf(target), '').catch((error: unknown) => {
     if (!(error instanceof BraidError) || error.kind === 'unavailable') throw error;

@@ -38,7 +38,7 @@ async function perform(schedules: Schedules, raw: unknown, requester: Requester)
   return one(await actions[action]());
 }
 
-/** Throws only what trying again later may cure, or a reused key. */
+/** Throws only if a later try may succeed, or an idempotency key was reused. Other errors become outputs. */
 export async function callScheduleTool(
   schedules: Schedules,
   input: unknown,

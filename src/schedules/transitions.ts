@@ -52,7 +52,7 @@ export async function update(store: ScheduleStore, schedule: Schedule, change: C
 export async function pause(store: ScheduleStore, schedule: Schedule): Promise<void> {
   if (!isLive(schedule)) throw refusal(schedule, 'paused');
   const dropped = await dropQueued(store, schedule, 'The schedule was paused while it waited.');
-  // A one-off that was queued gets its time back, and so runs on resume.
+  // If a one-off's execution was queued, its time is marked unserved again, so that it runs on resume.
   const own = schedule.settings.timing.cron === undefined && dropped.find(({ cause }) => cause !== 'trigger');
   await revise(store, schedule, { state: 'paused', servedUntil: own ? own.scheduledAt - 1 : schedule.servedUntil });
 }
@@ -65,7 +65,7 @@ export async function resume(store: ScheduleStore, schedule: Schedule): Promise<
   await endIfSpent(store, schedule);
 }
 
-/** Cancels or deletes. The execution that `callerRunId` belongs to runs on, so that a run can end its own schedule. */
+/** Cancels or deletes a schedule. The execution of `callerRunId` runs on, so that a run can end its own schedule. */
 export async function stop(
   store: ScheduleStore,
   schedule: Schedule,

@@ -12,7 +12,7 @@ export function viewSchedule(schedule: Schedule, isRunning: boolean): ScheduleVi
   const { target, timing } = settings;
   const [agent, workflow] = isAgent(target) ? [target, undefined] : [undefined, target];
   const isRecurring = timing.cron !== undefined;
-  // A one-off that is overdue is still to come.
+  // An overdue one-off has yet to run, so its time is still shown.
   const after = isRecurring ? Math.max(schedule.servedUntil, Date.now()) : schedule.servedUntil;
   const nextRuns = state === 'active' ? nextTimes(timing, after, NEXT_RUNS_SHOWN).map(iso) : [];
   const activeStatus = isRunning ? 'running' : 'pending';

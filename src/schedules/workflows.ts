@@ -25,7 +25,7 @@ const ledger = proxyLocalActivities<ScheduleActivities>({
 });
 const { syncSchedule } = proxyActivities<ScheduleActivities>({ startToCloseTimeout: '15s', retry });
 
-/** What a Temporal Schedule starts. It only says that the time has come: the store knows which times are due. */
+/** The workflow that a Temporal Schedule starts. It only reports the time: the store knows which times are due. */
 export async function braidFiring(uid: string): Promise<void> {
   await ledger.fireSchedule(uid, Date.now());
 }
@@ -62,8 +62,8 @@ export async function braidExecution(id: number): Promise<void> {
 }
 
 /**
- * Makes the Temporal Schedule follow the store. As a workflow, it takes one schedule's changes one at a time.
- * `expected` holds the changes that 0.1.0 announced, which its histories wait for.
+ * Makes the Temporal Schedule follow the store. It is a workflow so that a schedule's changes are synced one at a time.
+ * `expected` holds the changes that Braid 0.1.0 announced in advance, which its histories wait for.
  */
 export async function braidScheduleSync(uid: string, expected: Record<string, number> = {}): Promise<void> {
   let isPrompted = false;

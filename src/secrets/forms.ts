@@ -1,4 +1,4 @@
-/** A shorter run of base64 would turn up in ordinary text by chance. */
+/** A shorter piece of base64 would turn up in ordinary text by chance. */
 const SHORTEST_BASE64 = 6;
 const BASE64_VARIANTS: Record<string, string> = { '+': '(?:[+-]|%2[bB])', '/': '(?:[/_]|%2[fF]|\\\\/)' };
 

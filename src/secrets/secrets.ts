@@ -6,7 +6,7 @@ import { secretPattern } from './forms.js';
 const PREFIX = 'BRAID_SECRET_';
 const KEYS = new Set(['BRAID_API_KEY', 'OPENAI_API_KEY', 'ANTHROPIC_API_KEY', 'TEMPORAL_API_KEY']);
 const MASK = '***';
-/** A shorter secret is masked only where it was used: elsewhere a match would be chance, and masking would spoil data. */
+/** A shorter secret is masked only in calls that use it. Elsewhere it would match by chance and spoil data. */
 const ALWAYS_MASKED_LENGTH = 8;
 const SHORTEST_FRAGMENT = 4;
 
@@ -35,7 +35,7 @@ function maskCutSecrets(message: string, secrets: string[]): string {
   return pieces.map((piece, index) => (index < pieces.length - 1 ? secrets.reduce(maskEnd, piece) : piece)).join('');
 }
 
-/** Gives the same object back where nothing is masked, so a large clean value is not copied. */
+/** Returns the same object if nothing is masked, so that a large value with no secrets is not copied. */
 function masked(value: unknown, masking: Masking, isMessage: boolean): unknown {
   if (typeof value === 'string' || typeof value === 'number') {
     const text = String(value);
@@ -61,7 +61,7 @@ function masked(value: unknown, masking: Masking, isMessage: boolean): unknown {
 export class Secrets {
   private readonly values = new Map<string, string>();
   private readonly alwaysMasked: string[] = [];
-  /** By the short secrets that a call uses. */
+  /** Cached maskings, keyed by the short secrets that a call uses. */
   private readonly maskings = new Map<string, Masking>();
 
   constructor(env: Record<string, string | undefined>) {

@@ -19,7 +19,7 @@ export interface Problem {
   column?: number;
 }
 
-/** What went wrong in terms of what the caller can do about it; the API maps each to a status. */
+/** Groups errors by what the caller can do about them. The API maps each kind to a status. */
 export type ErrorKind = 'invalid' | 'not_found' | 'conflict' | 'too_large' | 'unavailable';
 
 /** An error that is meant for the user. Any other error is a fault in Braid or around it. */
@@ -61,7 +61,7 @@ export function rootCause(error: ErrorInfo): ErrorInfo {
   return error.cause ? rootCause(error.cause) : error;
 }
 
-/** Joins messages, which may be users' own and lack a full stop. */
+/** Joins messages and adds missing full stops, since users' own messages may lack them. */
 export function joinSentences(...messages: string[]): string {
   return messages.reduce((text, next) => `${text}${/[.!?…。]$/.test(text) ? '' : '.'} ${next}`);
 }

@@ -9,7 +9,7 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !isArray(value);
 }
 
-/** Reads a key that users chose, so that `constructor` or `__proto__` never finds the prototype's. */
+/** Reads a key that a user chose, so that `constructor` or `__proto__` never finds a value on the prototype. */
 export function own<Value>(object: Readonly<Record<string, Value>>, key: string): Value | undefined {
   return hasOwn(object, key) ? object[key] : undefined;
 }

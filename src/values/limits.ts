@@ -33,8 +33,8 @@ export function valueTooLarge(what: string): BraidError {
 }
 
 /**
- * About the length of the value's JSON, found without building it. Refuses a value as soon as it passes a limit:
- * one that holds the same list many times can be far larger than the memory that it takes.
+ * Estimates the length of the value's JSON without building it. Throws as soon as a limit is passed, because a value
+ * that holds the same list many times can be far larger as JSON than in memory.
  */
 export function checkedSize(value: unknown, what: string, ceiling: number = LIMITS.valueBytes): number {
   let size = 0;

@@ -13,7 +13,7 @@ const FOREIGN = new Map(
   }),
 );
 
-/** A sentence that points to the known name which was probably meant, with a leading space; or nothing. */
+/** Returns a sentence, with a leading space, that suggests the known name probably meant; or `""`. */
 export function suggest(name: string, known: readonly string[]): string {
   if (known.length === 0) return '';
   const ours = FOREIGN.get(name) ?? '';

@@ -8,8 +8,8 @@ export function waitIdOf({ run, step }: NodeContext): string {
 }
 
 /**
- * Waits for a person or an event; resolves to `null` if the task was stopped first. The store decides between
- * two answers, or an answer and a timeout, so whoever was told that theirs counted is right.
+ * Waits for a person or an event; resolves to `null` if the task was stopped first. The store decides between two
+ * answers, or an answer and a timeout, so a sender is told of success only if their answer counted.
  */
 export async function awaitAnswer(
   context: NodeContext,

@@ -36,11 +36,11 @@ function alreadyClosed({ status, by }: Approval): BraidError {
   return new BraidError('APPROVAL_CLOSED', `This approval ${what}.`, { kind: 'conflict' });
 }
 
-/** What runs have asked of people. */
+/** Lists and answers the approvals that runs ask for. */
 export class Approvals {
   constructor(private readonly core: Core<{ waits: WaitStore }>) {}
 
-  /** The open ones, oldest first. The `runId` of a run with no parent covers its descendants. */
+  /** Lists open approvals, oldest first. The `runId` of a run with no parent covers its descendants. */
   async list({ runId, limit = 50, offset = 0 }: { runId?: string; limit?: number; offset?: number } = {}): Promise<{
     items: Approval[];
     total: number;
@@ -59,7 +59,7 @@ export class Approvals {
     return approvalOf(await this.row(id));
   }
 
-  /** The first answer wins; a later one gets a `conflict` error. It needs no worker to be up. */
+  /** The first answer wins, and a later answer gets a `conflict` error. No worker needs to be up. */
   async answer(
     id: string,
     given: ApprovalAnswer,

@@ -22,7 +22,7 @@ export interface CallbackAddress {
   token: string;
 }
 
-/** Answers to `run.callback_urls`. A URL reaches its own task, in the newest retry of its run, and nothing else. */
+/** Serves `run.callback_urls`. A URL reaches only its own task, in the newest retry of its run. */
 export class Callbacks {
   constructor(
     private readonly core: Core<{ waits: WaitStore }>,
@@ -48,7 +48,7 @@ export class Callbacks {
     return { runId: head.id, isOpen: head.status === 'running', isApproval: uses === approver.type };
   }
 
-  /** What the URL stands for, changing nothing. `approval` is `null` until the task has started. */
+  /** Says what the URL stands for, and changes nothing. `approval` is `null` until the task has started. */
   async describe(
     address: CallbackAddress,
   ): Promise<{ kind: 'event' } | { kind: 'approval'; approval: Approval | null }> {
@@ -65,7 +65,7 @@ export class Callbacks {
     options: { idempotencyKey?: string } = {},
   ): Promise<Approval | { run_id: string }> {
     const { runId, isOpen, isApproval } = await this.resolve(address);
-    // Whoever holds this URL has no API key, and must not be able to use up the keys of those who do.
+    // The URL's holder has no API key, so prefix their idempotency key: it must not use up an API caller's key.
     const idempotencyKey = options.idempotencyKey && `${address.token} ${options.idempotencyKey}`;
     if (!isApproval) return this.events.deliver(runId, { task: address.task }, body, idempotencyKey);
     for (let polls = 0; ; polls++) {

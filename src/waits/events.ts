@@ -38,7 +38,7 @@ export class Events {
             await store.waits.keep(trx, send, { id: token, runId: head.id, channel, payload });
             return { run_id: head.id };
           }
-          // Braid 0.1.0 may have kept this event and died before it answered, and the run has since taken it.
+          // Braid 0.1.0 may have saved this event and died before answering. The run may since have taken the event.
           const recipient = await store.waits.recipientOf(trx, token);
           if (recipient !== undefined) return { run_id: recipient };
           throw new BraidError('RUN_ENDED', `The run has ended as ${status}, and takes no events.`, {

@@ -62,7 +62,7 @@ export class WaitStore {
     });
   }
 
-  /** A sender and a wait both take this lock, so that one of the two always sees the other. Resolves to the run's status. */
+  /** Locks the run and returns its status. Senders and waits both lock, so one of them always sees the other. */
   async lockRun(trx: Db, runId: string): Promise<string | undefined> {
     const run = trx.selectFrom('braid_runs').select('status').where('id', '=', runId);
     return (await this.database.lock(run).executeTakeFirst())?.status;
@@ -86,7 +86,7 @@ export class WaitStore {
 
   private async takeEvent(trx: Db, { runId, task }: Wait, event: string): Promise<Json | undefined> {
     const channels = [channelName({ event }), channelName({ task })];
-    // The sender of an event that an earlier run never took will not send it again for the retry.
+    // Take events from earlier runs of the origin too, since a sender will not send its event again for the retry.
     const origin = trx.selectFrom('braid_runs').select('origin').where('id', '=', runId);
     const related = await trx.selectFrom('braid_runs').select('id').where('origin', '=', origin).execute();
     const waiting = trx
@@ -103,7 +103,7 @@ export class WaitStore {
 
   /** Keeps an event, once for each `id`, and wakes the waits that may take it. The caller has locked the run. */
   async keep(trx: Db, send: Send, { id, runId, channel, payload }: SentEvent): Promise<void> {
-    // Events sent in one millisecond keep their order.
+    // The fraction keeps events that are sent in the same millisecond in order.
     this.lastSentAt = Math.max(Date.now(), this.lastSentAt + 0.01);
     const row = {
       id,

@@ -5,7 +5,7 @@ import type { BatchSpec } from '../../engine/services.js';
 import { chunksOf, type Db } from '../../store/database.js';
 import type { BatchItemRow } from '../../store/tables.js';
 
-/** In the items' order, so that saving a group of runs touches one page of the index and not one each. */
+/** Origins follow the items' order, so that saving a group of runs touches one index page, not one page per run. */
 export function originOf({ batch, position, origin }: Pick<BatchItemRow, 'batch' | 'position' | 'origin'>): string {
   return origin ?? `${batch}.${position}`;
 }
@@ -16,9 +16,9 @@ function contentOf({ item: text }: { item: string }, without: string[] = []): st
 }
 
 /**
- * Matches items to those of a batch that this one retries, by content and not by position, since the list may have
- * been fetched again. One that succeeded and is wholly the same gives its result; any other is continued.
- * `seen` holds the origins that a newer batch had, and gains this one's.
+ * Matches items to those of an earlier batch by content, not position, since the list may have been fetched again. An
+ * identical item that succeeded reuses its result; any other match continues the earlier item's run. `seen` holds the
+ * origins found in newer batches, and this call adds those of `earlier`.
  */
 async function inherit(
   trx: Db,
@@ -56,7 +56,7 @@ async function insertItems(trx: Db, rows: BatchItemRow[]): Promise<void> {
   for (const chunk of chunksOf(rows)) await trx.insertInto('braid_batch_items').values(chunk).execute();
 }
 
-/** For the items that reuse a result and do not have it yet. */
+/** Copies results from the batch `from` to the items of `to` that reuse a result and do not have it yet. */
 async function copyReusedResults(trx: Db, from: string, to: string): Promise<void> {
   await sql`
     insert into braid_batch_results (batch, position, status, succeeded, incomplete, outputs)
@@ -66,7 +66,7 @@ async function copyReusedResults(trx: Db, from: string, to: string): Promise<voi
     on conflict do nothing`.execute(trx);
 }
 
-/** `earlier` is newest first. An item that one list lacked may be back in the next, and must not run twice. */
+/** Searches all of `earlier`, newest first: an item can be missing from one list and return, and must not run twice. */
 export async function saveItems(trx: Db, spec: BatchSpec, rows: BatchItemRow[], earlier: string[]): Promise<void> {
   const seen = new Set<string>();
   let unmatched = rows;

@@ -40,8 +40,8 @@ function claimOf(row: BatchItemRow, claimedAt: number, isRepeat: boolean): Claim
 }
 
 /**
- * Saves the lanes' results and gives each its next order, changing `progress` to match.
- * A lane that asks again after a crash gets the item that it already has.
+ * Saves the lanes' results and builds the reply to each request, changing `progress` to match. A lane that repeats its
+ * request after a crash gets the item that it already has.
  */
 export async function advanceLanes(
   trx: Db,
@@ -68,7 +68,7 @@ export async function advanceLanes(
   if (claiming.length > 0) {
     const next = await items
       .where('position', '>=', progress.next)
-      // The items that stay unclaimed all come later. With no end to the range, Postgres would sort them at every claim.
+      // All items past this bound stay unclaimed. Without the bound, Postgres would sort them at every claim.
       .where('position', '<', progress.total - progress.unclaimed)
       .where('reuses', 'is', null)
       .orderBy('position')

@@ -11,7 +11,7 @@ export interface ResultFilter {
 }
 
 export interface StoredResult {
-  /** With `index` and `id`. */
+  /** The item's outputs, with its `index` and `id`. */
   result: JsonObject;
   input: Json;
 }

@@ -42,7 +42,7 @@ export class BatchStore {
     this.advance = commits.writer((trx, requests: LeasedRequest[]) => this.advanceAll(trx, requests));
   }
 
-  /** Does nothing for a batch that is already there. */
+  /** Does nothing if the batch is already saved. */
   open(spec: BatchSpec, items: Json[]): Promise<void> {
     return this.database.db.transaction().execute(async (trx) => {
       const earlier = await trx
@@ -52,7 +52,7 @@ export class BatchStore {
         .orderBy('generation', 'desc')
         .execute();
       if (earlier.some(({ id }) => id === spec.id)) return;
-      // The lanes of a terminated run work on until word reaches them. They must take no item from its retry.
+      // A terminated run's lanes keep working until they learn of it. Halt them, so they take no item from the retry.
       for (const { id, closed } of earlier) if (!closed) await this.change(trx, id, halt);
       await openBatch(trx, spec, items, earlier);
     });
@@ -66,7 +66,7 @@ export class BatchStore {
     );
     const allowed = requests.filter(({ lease }) => !lease || isCurrent(lease));
     const replies = new Map<LaneRequest, LaneReply | undefined>();
-    // In one order everywhere, so that two workers never wait for each other's locks.
+    // Lock batches in sorted order, so that two workers cannot deadlock.
     for (const batch of [...new Set(allowed.map((request) => request.batch))].sort()) {
       const own = allowed.filter((request) => request.batch === batch);
       const given = await this.change(trx, batch, (progress) => advanceLanes(trx, batch, progress, own));
@@ -145,7 +145,7 @@ export class BatchStore {
         .where('position', '>=', progress.next)
         .where('reuses', 'is', null)
         .execute();
-      // A worker can die between claiming an item and starting it. After a cancellation no lane comes back for it.
+      // A worker can die between claiming an item and starting it. After a cancellation, no lane resumes that item.
       for (const { position } of Object.values(progress.lanes))
         if (position !== undefined) unstarted.push({ position });
       await saveResults(
@@ -191,7 +191,7 @@ export class BatchStore {
     return readResults(this.database.db, id, filter);
   }
 
-  /** By task; of a task that loops, its newest. */
+  /** The run's batches by task. For a task that loops, only the newest batch is given. */
   async ofRun(runId: string): Promise<Map<string, BatchHead>> {
     const rows = await this.database.db
       .selectFrom('braid_batches')

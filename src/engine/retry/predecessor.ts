@@ -6,14 +6,14 @@ import type { Stop } from '../stop.js';
 const PAUSE_MS = { least: 250, most: 3_600_000 };
 
 /**
- * A child's predecessor can still be open: it is being cancelled, was detached, or is a retry of the child alone.
- * Resolves to that run's id if this is stopped first.
+ * Waits for the run that a child continues to end. That run can still be open if it is being cancelled, was detached,
+ * or is a retry of the child alone. Resolves to its id if the wait is stopped first.
  */
 export async function awaitPredecessor(host: Host, request: RunRequest, stop: Stop): Promise<string | undefined> {
   for (const began = host.now(); ;) {
     const open = await host.services.openPredecessor(request);
     if (open === null) return undefined;
-    // A tenth of the time so far, so that weeks of waiting fit in a history.
+    // Pause for a tenth of the time waited so far, so that weeks of waiting fit in a history.
     const pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, (host.now() - began) / 10));
     if (!(await host.sleep(pauseMs, stop, `wait for run ${open} to end`))) return open;
   }

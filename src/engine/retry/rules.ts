@@ -30,7 +30,7 @@ export interface Decision extends Pick<Rule, 'takes'> {
   keepsKey: boolean;
 }
 
-/** A task that is half undone has no rule: its undo is finished first. */
+/** There is no rule for a half-undone task, because its undo is finished first. */
 export function decide(standing: keyof typeof RULES, change: Change, node: InlineNode | undefined): Decision {
   const { takes, key } = RULES[standing][change];
   const continuity = node?.kind === 'control' ? (node.continues ?? 'control') : 'effect';

@@ -1,4 +1,4 @@
-// What a task has left in the world. Retries and undos decide by this one name, not by the flags that it comes from.
+// What a task has left in the world. Retries and undos decide by the standing, not by the flags behind it.
 import type { TaskState } from '../run.js';
 
 export type Standing =

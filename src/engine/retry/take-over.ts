@@ -6,16 +6,16 @@ import { changeSince, fingerprintsOf, type Subject } from './fingerprints.js';
 import { decide } from './rules.js';
 import { standingOf, type Standing } from './standing.js';
 
-/** What a task's state is set to as it starts. With `reused`, that is its whole result. */
+/** The state that a task starts with. If `reused` is set, this is the task's whole result. */
 type Start = Partial<TaskState> & { trace: Trace };
 
 function freshStart(run: RunState, subject: Subject, earlier: TaskState | undefined): Start {
   const { node, task } = subject;
-  // A terminated express run makes calls that no record shows, until word reaches it. So a task's first key is the
-  // same in every run of an origin. Undos and cleanup tasks belong to one run.
+  // A terminated express run makes unrecorded calls until it learns that it has ended. So a task's first key is the
+  // same in every run of an origin. Undos and cleanup tasks belong to one run, so their keys come from its id.
   const isFirst = !earlier && !task.cleanup && Object.hasOwn(run.record.tasks, task.id);
   const seed = isFirst ? run.request.origin : run.request.id;
-  // A pure task needs no key, and hashing one would be most of its cost.
+  // A pure task needs no key, and hashing a key would be most of the task's cost.
   const key = node?.kind === 'pure' ? '' : digest(`${seed}\n${task.id}`);
   const trace: Trace = { ...fingerprintsOf(subject, run.request), key };
   if (run.request.continues && isFirst) trace.continues = true;
@@ -44,7 +44,7 @@ export function takeOver(run: RunState, task: Task, prepared: Prepared, earlier:
   if (takes) Object.assign(trace, { uncertain: before.uncertain, partial: before.partial, memo: before.memo });
   if (takes === 'turn' && task.repeat) {
     Object.assign(trace, { loop: before.loop ?? trace.loop, firstTurn: before.firstTurn });
-    // The turn that is taken again may have been collected already.
+    // The turn that is repeated may have been collected already, so drop its value.
     start.collected = earlier.collected?.slice(0, trace.loop?.index);
   }
   return start;

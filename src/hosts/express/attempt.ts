@@ -22,11 +22,11 @@ export interface ExpressSetup {
   observer?: Observer;
   onStall: ReportStall;
   effect(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome>;
-  /** `services.openRun`, for a run with no Temporal workflow of its own. */
+  /** Replaces `services.openRun` for a run with no Temporal workflow of its own. */
   openInline(start: RunStart): Promise<RunRecord | null>;
   /** Lists a run, with its record if it has ended. */
   save(run: RunStart & { startedAt: number; inline: boolean; record?: RunRecord }): Promise<unknown>;
-  /** When `mustMove` says yes between two items, the attempt is abandoned and the next one goes on with the lane. */
+  /** If `mustMove` returns true between two items, this attempt is abandoned and the next attempt resumes the lane. */
   runLane(
     attempt: ActivityAttempt,
     job: LaneJob,
@@ -39,7 +39,7 @@ export interface ExpressSetup {
 
 export const NEVER = new Promise<never>(() => undefined);
 
-/** Calls `then` at a time, unless the function that this returns is called first. */
+/** Calls `then` at `time`. Returns a function that cancels the call. */
 export function callAt(time: number, then: () => void): () => void {
   let timer: NodeJS.Timeout;
   const check = (): void => {
@@ -51,8 +51,8 @@ export function callAt(time: number, then: () => void): () => void {
 }
 
 /**
- * One attempt at an express activity. Once it is abandoned, its runs simply stop where they are, as in a crash:
- * nothing that they wait for resolves, so they record nothing and the next attempt takes up their journals.
+ * One attempt at an express activity. Once the attempt is abandoned, its runs stop where they are, as in a crash:
+ * nothing that they wait for resolves, so they record nothing, and the next attempt resumes from their journals.
  */
 export class ActivityAttempt {
   readonly abandoned = new Stop();
@@ -67,7 +67,7 @@ export class ActivityAttempt {
     return NEVER;
   }
 
-  /** Repeats a call on the store or on Temporal until it works, so that a finished effect is not lost to a hiccup. */
+  /** Repeats a call on the store or Temporal until it works, so that a brief outage loses no finished effect. */
   async retrying<Result>(call: () => Promise<Result>): Promise<Result> {
     for (let backoffMs = 100; !this.abandoned.reason; backoffMs = Math.min(backoffMs * 2, LONGEST_BACKOFF_MS)) {
       try {
@@ -91,7 +91,7 @@ export class ActivityAttempt {
     return this.abandoned.reason ? NEVER : outcome;
   }
 
-  /** Resolves at `time`; never, if it is stopped first. */
+  /** Resolves at `time`. Never resolves if it is stopped first. */
   timer(time: number, stop: Stop): Promise<true> {
     return new Promise((resolve) => {
       const over = new Stop();
@@ -107,7 +107,7 @@ export class ActivityAttempt {
   }
 }
 
-/** Resolves as `pending` does, or to `otherwise` once it is stopped. */
+/** Resolves as `pending` does, or to `otherwise` if `stop` is triggered first. */
 export function unlessStopped<Value>(pending: Promise<Value>, stop: Stop, otherwise: Value): Promise<Value> {
   return new Promise((resolve) => {
     const unlisten = stop.onStop(() => resolve(otherwise));

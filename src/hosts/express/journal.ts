@@ -1,13 +1,13 @@
 import { setImmediate } from 'node:timers/promises';
 import type { JournalEntry } from './store.js';
 
-/** Saves an entry. It never rejects: a run that cannot write must not go on, so it then never resolves either. */
+/** Saves an entry. If the entry cannot be saved, the promise never settles, because the run must not go on. */
 export type WriteEntry = (position: number, entry: JournalEntry) => Promise<void>;
 
-/** `inDoubt`: a worker that has since been lost may already have begun this. */
+/** Carries out a request. `inDoubt` means that a lost worker may already have begun it. */
 type Perform<Value> = (inDoubt: boolean) => Promise<Value>;
 
-/** Stands in `JournalEntry.request` for a cancellation from outside. */
+/** The `JournalEntry.request` that marks a cancellation from outside. */
 const CANCELLATION = -1;
 
 /**
@@ -43,9 +43,9 @@ export class Journal {
     });
   }
 
-  /** Resolves to what is wrong if the run asks for other things than it did before. The run then gets no more answers. */
+  /** Replays the entries. If the run's requests differ, resolves to the mismatch and gives no more answers. */
   async replay(): Promise<string | undefined> {
-    // Between answers the interpreter runs until it has nothing left to do, as it does between two writes.
+    // Before each answer, let the interpreter run until it is idle, as it does between two live writes.
     await setImmediate();
     for (const entry of this.entries) {
       const { request, step } = entry;
@@ -63,7 +63,7 @@ export class Journal {
     await setImmediate();
   }
 
-  /** The requests that are open now. A worker that was lost can have begun only these. */
+  /** The requests that have no answer yet. A lost worker can have begun only these. */
   openRequests(): Set<number> {
     return new Set(this.held?.keys());
   }

@@ -12,14 +12,14 @@ import type { JournalEntry } from './store.js';
 import { callAt, NEVER, neverWoken, unlessStopped, type ActivityAttempt } from './attempt.js';
 import { Journal } from './journal.js';
 
-/** Most express runs are over by then, and are saved in one write instead of two. */
+/** Most express runs end within this time, and so are saved in one write instead of two. */
 const LISTED_AFTER_MS = 300;
 
 export interface Placement {
   startedAt: number;
   /** An earlier attempt may have worked on this run. */
   resumed: boolean;
-  /** It has no Temporal workflow of its own. */
+  /** The run has no Temporal workflow of its own. */
   inline: boolean;
 }
 
@@ -43,7 +43,7 @@ function hostOver(
           )
         : null,
     closeRun: async () => onClose(),
-    // The journal allows a run only one ending.
+    // The journal allows a run only one ending, so there is no earlier record to find.
     closedRecord: async () => null,
   };
   return {
@@ -79,7 +79,7 @@ function hostOver(
   };
 }
 
-/** A run that has a journal keeps that journal's engine: its parent builds its request anew after each crash. */
+/** A run with a journal keeps the journal's engine, because its parent rebuilds its request after each crash. */
 function withEngineOf([first]: JournalEntry[], start: RunStart): RunStart {
   return first ? { ...start, request: { ...start.request, engine: first.engine } } : start;
 }
@@ -96,7 +96,7 @@ export async function runExpress(
   const runId = given.request.id;
   const entries = resumed ? await attempt.retrying(() => setup.journal.read(runId)) : [];
   const start = withEngineOf(entries, given);
-  // A stalled run keeps its activity. Giving that up would cut off the calls of the other runs in it, again and again.
+  // A stalled run keeps its activity. Failing the activity would repeatedly cut off the calls of its other runs.
   const stall = (reason: StallReason, detail: string): Promise<never> => (setup.onStall(runId, reason, detail), NEVER);
   const refusal = engineRefusal(start.request);
   if (refusal) return stall('newer_engine', refusal);
@@ -146,7 +146,7 @@ export async function runExpress(
   return record;
 }
 
-/** An express run's record as far as its journal goes. It makes no call and needs no worker. */
+/** Rebuilds an express run's record as far as its journal goes. This makes no call and needs no worker. */
 export async function replayExpress(
   nodes: InlineNodes,
   given: RunStart,

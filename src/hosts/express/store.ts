@@ -11,14 +11,14 @@ export interface Lease {
   epoch: number;
 }
 
-/** Later than any attempt. */
+/** The epoch of a sealed lease. It is higher than any attempt's, so no attempt can take the lease. */
 const SEALED = Number.MAX_SAFE_INTEGER;
 
 /** The answer to one of an express run's requests. A journal's first entry has the run's engine. */
 export interface JournalEntry extends Versioned {
-  /** Which of the run's requests to its host, counted from 0. */
+  /** The number of the request that this entry answers, counted from 0. */
   request: number;
-  /** What the request was for. Engine 1 wrote none. */
+  /** What the request was for. Engine 1 did not write this field. */
   step?: string;
   at: number;
   value?: unknown;
@@ -31,7 +31,7 @@ interface Append {
   entry: JournalEntry;
 }
 
-/** Locks the leases, so that no successor can take one over, and read the journal, before this transaction ends. */
+/** Locks the leases, so that no later attempt can take a lease and read its journal before this transaction ends. */
 export async function currentLeases({ lock }: Database, trx: Db, leases: Lease[]): Promise<(lease: Lease) => boolean> {
   const ids = [...new Set(leases.map(({ id }) => id))];
   const rows =
@@ -55,9 +55,9 @@ async function takeLease(trx: Db, { id, owner, epoch }: Lease): Promise<boolean>
 
 /** What express runs have done, in order. */
 export class JournalStore {
-  /** Resolves to false if a later attempt has the lease, or it is sealed. */
+  /** Resolves to false if a later attempt has the lease, or the lease is sealed. */
   readonly take: (lease: Lease) => Promise<boolean>;
-  /** Resolves to false, and writes nothing, if the lease has passed on. */
+  /** Resolves to false, and writes nothing, if the attempt has lost its lease. */
   readonly append: (append: Append) => Promise<boolean>;
 
   constructor(
@@ -93,7 +93,7 @@ export class JournalStore {
     });
   }
 
-  /** Ends all writing by the activities of a run that has closed. */
+  /** Seals the leases of a run that has closed, so that its activities can write no more. */
   seal(owner: string): Promise<void> {
     return this.database.db.transaction().execute(async (trx) => {
       const own = trx
@@ -102,7 +102,7 @@ export class JournalStore {
         .where('tree', '=', treeOf(owner))
         .where('owner', '=', owner);
       const held = await this.database.lock(own.where('epoch', '<', SEALED).orderBy('id')).execute();
-      // The run's own too, in case its activity has yet to take it.
+      // Seal the run's own lease too, in case its activity has not taken that lease yet.
       for (const { id } of [...held, { id: owner }]) await takeLease(trx, { id, owner, epoch: SEALED });
     });
   }

@@ -8,8 +8,8 @@ export const EVENTS = { localActivity: 1, signal: 4, timer: 5, activity: 6, chil
 type Kind = keyof typeof EVENTS;
 
 /**
- * Sends Temporal commands a bounded number at a time, and counts the history that they make.
- * It keeps its own count because the server's changes with how local activities happened to be timed.
+ * Sends Temporal commands a bounded number at a time, and counts the history events that they make. The server's own
+ * count is not used, because it varies with the timing of local activities.
  */
 export class Commands {
   events = 0;

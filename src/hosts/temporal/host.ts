@@ -46,12 +46,12 @@ import {
 } from '../../temporal/protocol.js';
 
 /**
- * Temporal terminates a run at 51,200 events. Past these counts a task costs the run a fixed 9 events,
- * which leaves room for all 2,000 tasks and their undos. Loops move out sooner, since they have no end in sight.
+ * Temporal terminates a run at 51,200 events. Past these counts a task is handed over and costs the run 9 events, which
+ * leaves room for all 2,000 tasks and their undos. Loops (`open`) move out sooner, as their length is unknown.
  */
 const HISTORY_BUDGET = { closed: 14_000, open: 4000 };
 
-/** Temporal repeats an activity only when its worker was lost. Other attempts are the interpreter's. */
+/** Temporal repeats an activity only when its worker was lost. The interpreter makes all other attempts. */
 const ACTIVITY: ActivityOptions = {
   startToCloseTimeout: '3650 days',
   heartbeatTimeout: '10s',
@@ -59,14 +59,14 @@ const ACTIVITY: ActivityOptions = {
   retry: { initialInterval: '200ms', backoffCoefficient: 2, maximumInterval: '3s' },
 };
 
-/** Repeated until the store answers. */
+/** A service call is repeated until the store answers. */
 const SERVICE: LocalActivityOptions = {
   startToCloseTimeout: '5m',
   localRetryThreshold: '4s',
   retry: { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2m' },
 };
 
-/** These are most of the rows in a batch's timeline. */
+/** Only lane requests get a summary, since they are most of the rows in a batch's timeline. */
 function summaryOf(service: keyof Services, [request]: unknown[]): string | undefined {
   if (service !== 'advanceLane') return undefined;
   const { finished } = request as LaneRequest;
@@ -75,7 +75,7 @@ function summaryOf(service: keyof Services, [request]: unknown[]): string | unde
 
 const AWAITED_CHILD = { parentClosePolicy: 'REQUEST_CANCEL', cancellationType: 'WAIT_CANCELLATION_COMPLETED' } as const;
 
-/** The interpreter's world, made of Temporal's workflow API. */
+/** The host that runs the interpreter on Temporal's workflow API. */
 export class TemporalHost implements Host, History {
   readonly address = workflowInfo().workflowId;
   readonly express = false;
@@ -113,7 +113,7 @@ export class TemporalHost implements Host, History {
     );
   }
 
-  /** Temporal compares an activity's id on replay, so a request that is out of its place stops the run. */
+  /** Temporal compares an activity's id on replay, so a request that comes out of order stalls the run. */
   private idOf(step: string | undefined): string | undefined {
     if (step === undefined || !engineHas(this.dispatch, 'namedActivities')) return undefined;
     return activityId(++this.activities, step);
@@ -155,7 +155,7 @@ export class TemporalHost implements Host, History {
   ): Promise<Result> {
     return this.commands.send('child', stop, async () => {
       const child = await startChild(type, { ...options, ...AWAITED_CHILD });
-      // On a busy server a cancellation can overtake the start. It then finds no workflow, and Temporal drops it.
+      // On a busy server a cancellation can arrive before the child starts, and Temporal drops it. So send it again.
       if (stop.reason) {
         const cancel = (): Promise<void> => getExternalWorkflowHandle(child.workflowId).cancel();
         this.commands.send('signal', undefined, cancel).catch(() => undefined);
@@ -171,7 +171,7 @@ export class TemporalHost implements Host, History {
     try {
       return await this.awaitChild(type, options, stop);
     } catch (error) {
-      // Temporal carries no details out of a run that was cancelled or terminated.
+      // Temporal returns no details from a cancelled or terminated run, so the record must be recovered.
       const record = detailsOf<RunRecord>(error) ?? (await this.services.recoverRecord(id));
       return record ?? emptyRecord(id, this.now(), isCancellation(error) ? CANCELLED.error : TERMINATED);
     }
@@ -182,7 +182,7 @@ export class TemporalHost implements Host, History {
     await this.commands.send('child', undefined, () =>
       startChild(type, { ...options, parentClosePolicy: 'ABANDON', cancellationType: 'ABANDON' }),
     );
-    // The caller is about to be given its id, which must be found even before a worker has picked it up.
+    // The caller is about to get the child's id, so list the child now, even if no worker has picked it up yet.
     if (!start.request.continues) await this.services.openRun(start.request, start.program);
   }
 
@@ -193,7 +193,7 @@ export class TemporalHost implements Host, History {
   reserve(events: number, open: boolean): (() => void) | undefined {
     const used = this.commands.events + this.reserved;
     const budget = open ? HISTORY_BUDGET.open : HISTORY_BUDGET.closed;
-    // An empty history takes anything, or a task could be handed over for ever.
+    // An empty history accepts any task. Otherwise a task could be handed over for ever.
     if (events > 0 && used > 0 && used + events > budget) return undefined;
     this.reserved += events;
     return () => void (this.reserved -= events);
@@ -208,7 +208,7 @@ export class TemporalHost implements Host, History {
     try {
       return await this.awaitChild('braidTask', options, stop);
     } catch (error) {
-      // Once it has begun, a cancelled task returns its state.
+      // A task that had begun returns its state when cancelled, so a cancellation here means that it never began.
       return isCancellation(error) ? { state: job.state, outcome: ABORTED } : { outcome: { error: TERMINATED } };
     }
   }
@@ -233,7 +233,7 @@ export class TemporalHost implements Host, History {
     );
   }
 
-  /** Calls an express activity until it has finished, which after a cancellation takes its undos too. */
+  /** Calls an express activity until it has finished. After a cancellation, that includes running its undos. */
   async runExpress<Name extends keyof ExpressActivities>(
     name: Name,
     work: Parameters<ExpressActivities[Name]>[0],
@@ -242,7 +242,7 @@ export class TemporalHost implements Host, History {
     summary: string,
     step?: string,
   ): Promise<Awaited<ReturnType<ExpressActivities[Name]>>> {
-    // A lane that this worker took for itself could not go to an idle one.
+    // Lanes are not dispatched eagerly, so that they can go to idle workers instead of this worker.
     const options = { ...ACTIVITY, summary: plainSummary(summary), allowEagerDispatch: name !== EXPRESS_LANE };
     const startedAt = this.now();
     for (let round = 0; ; round++) {
@@ -256,7 +256,7 @@ export class TemporalHost implements Host, History {
           }),
         );
       } catch {
-        // The next round takes up the journal where this one left it.
+        // The next round resumes from the journal.
       }
     }
   }

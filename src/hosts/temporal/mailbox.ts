@@ -1,7 +1,7 @@
 import type { Json } from '../../values/json.js';
 import type { Stop } from '../../engine/stop.js';
 
-/** Holds the first signal of each name until its one reader takes it. Later ones add nothing: the reader asks the store. */
+/** Holds the first signal of each name for its one reader. Later signals are dropped, as the reader asks the store. */
 export class Mailbox {
   private readonly kept = new Map<string, Json>();
   private readonly readers = new Map<string, (value: Json) => void>();

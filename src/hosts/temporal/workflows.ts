@@ -28,10 +28,10 @@ export async function runWorkflow(nodes: InlineNodes, request: RunRequest, progr
   const whole = rootOf(program).workflow.express
     ? await host.runExpress(EXPRESS_RUN, request, program, host.stop, 'all tasks')
     : await interpretHere(host, nodes, { request, program });
-  // With no parent to read them, large values would only slow every inspection. The store has them.
+  // With no parent to read them, large values would only slow every inspection, so they are left to the store.
   const record = workflowInfo().parent || fitsLimit(whole, WHOLE_RESULT_BYTES) ? whole : withoutValues(whole);
   if (!record.error) return record;
-  // Temporal accepts a cancellation only from a workflow that was asked for one.
+  // Temporal lets a workflow end as cancelled only if it was asked to cancel.
   throw record.status === 'cancelled' && host.stop.reason
     ? new CancelledFailure(record.error.code)
     : failureOf(record.error, record);

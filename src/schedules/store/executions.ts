@@ -4,10 +4,10 @@ import type { ExecutionRow, ScheduleTables } from './tables.js';
 
 const FINISHED = ['completed', 'failed', 'timeout', 'cancelled'] as const;
 const NOT_RUN = ['skipped', 'missed'] as const;
-/** For each schedule: so many that ran, and so many that did not. */
+/** Each schedule keeps this many executions that ran, and this many that did not. */
 const KEPT = 1000;
 
-/** All but the result, which can be large. */
+/** Every column but the result, which can be large. */
 const COLUMNS = [
   'id',
   'scheduleId',
@@ -141,7 +141,7 @@ export class ExecutionStore {
     return { items: await read(this.newestFirst(scheduleId).limit(limit).offset(offset)), total: Number(total) };
   }
 
-  /** The two kinds are counted apart, so that a long row of skips never pushes out the last result. */
+  /** Executions that ran and that did not are counted apart, so that many skips never push out the last result. */
   async prune(scheduleId: number): Promise<void> {
     for (const states of [FINISHED, NOT_RUN]) {
       const surplus = this.newestFirst(scheduleId)

@@ -46,7 +46,7 @@ export class ScheduleStore {
     return new ScheduleStore(db.withPlugin(new CamelCasePlugin()) as unknown as Kysely<ScheduleTables>, outbox, send);
   }
 
-  /** One transaction at a time holds this lock, across all processes: it writes the one row of counters. */
+  /** Locks by writing the one row of counters, so only one transaction across all processes holds the lock. */
   async lock(trx: Db, send: Send): Promise<ScheduleStore> {
     const locked = ScheduleStore.over(trx, this.outbox, send);
     await locked.db

@@ -8,7 +8,7 @@ export type ScheduleRow = Omit<Schedule, 'settings' | 'error'> & {
 };
 export type ExecutionRow = Omit<Execution, 'error'> & { error: string; result: string | null };
 
-/** As the queries see them: names are in snake case in the database. */
+/** The tables as the queries see them. In the database, the names are in snake case. */
 export interface ScheduleTables {
   braidSchedules: ScheduleRow;
   braidScheduleExecutions: ExecutionRow;
