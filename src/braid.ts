@@ -23,10 +23,11 @@ import { Records } from './runs/records.js';
 import { Runs, type Starting } from './runs/service.js';
 import type { Run } from './runs/shapes.js';
 import { TemporalLink } from './temporal/link.js';
+import { stallReporter } from './metrics/stalls.js';
 import { deliverStart } from './runs/delivery.js';
 import { Recovery } from './runs/recovery.js';
 import { deliverExecution, deliverSync } from './schedules/deliveries.js';
-import { renewAll } from './schedules/renewal.js';
+import { scheduleTenant } from './schedules/tenant.js';
 import { Supervisor } from './schedules/supervisor.js';
 import { Binding } from './temporal/binding.js';
 import { workflowDeliveries } from './temporal/deliveries.js';
@@ -93,7 +94,7 @@ export class Braid {
     const binding = new Binding(store, temporal);
     const reconciler = new Reconciler(store, temporal, binding, log);
     const records = new Records(store, temporal, inlineNodes);
-    const recovery = new Recovery(store, records, reconciler);
+    const recovery = new Recovery(store, records, reconciler, stallReporter(log, options.observer));
     const core = { options, log, store, temporal, catalog, inlineNodes, reconciler, records, recovery };
     const braid: Braid = new Braid(core, binding, effects, nodes);
     await braid.open().catch(async (error: unknown) => {
@@ -107,11 +108,8 @@ export class Braid {
     const { core, binding } = this;
     const { options, store, temporal, catalog, reconciler, recovery } = core;
     const schedules = this.schedules.context;
-    await binding.establish({
-      moveTo: options.moveStoreTo,
-      openRuns: () => store.runs.someOpen(),
-      onMove: async (trx, send) => renewAll(await store.schedules.lock(trx, send)),
-    });
+    const runs = { openWorkflows: () => store.runs.someOpen() };
+    await binding.establish([runs, scheduleTenant(schedules)], options.moveStoreTo);
     store.outbox.start(
       {
         ...workflowDeliveries(store.outbox, temporal),

@@ -97,6 +97,14 @@ export interface Wait {
   details?: Json;
 }
 
+export interface WaitChange {
+  /** An answer that came with a signal from 0.1.0. */
+  offered?: Json;
+  givingUp: boolean;
+  /** The task gives up because its time is over. It still takes an event that is there, since its wake-up may be late. */
+  timedOut?: true;
+}
+
 export interface RunServices {
   /** The id of the run that `request` continues, or `null` if no such run is open. */
   openPredecessor(request: RunRequest): Promise<string | null>;
@@ -127,7 +135,7 @@ export interface BatchServices {
 /** Short calls on the store. Each may be repeated after a crash, so each is idempotent. */
 export interface Services extends RunServices, BatchServices {
   /** Opens the wait if it is new, and returns its answer, if any. The first answer to reach the store wins. */
-  pollWait(wait: Wait, change: { offered?: Json; givingUp: boolean }): Promise<JsonObject | null>;
+  pollWait(wait: Wait, change: WaitChange): Promise<JsonObject | null>;
 }
 
 type Arguments<Name extends keyof Services> = Parameters<Services[Name]>;

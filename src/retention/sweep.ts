@@ -5,7 +5,7 @@ import type { RetentionStore, Root } from './store.js';
 export type RetentionCore = Core<{ retention: RetentionStore }>;
 
 /** However short the retention, a caller that repeats a request within a day must not start a second run. */
-const KEYS_KEPT_MS = 86_400_000;
+const SHORTEST_KEY_LIFE_MS = 86_400_000;
 
 /**
  * The trees that still have a workflow open, which would read its tree again after a crash. The store cannot tell: a
@@ -32,6 +32,6 @@ export async function sweep(core: RetentionCore, cutoff: number, signal?: AbortS
     if (closed.length > 0) trees += await retention.expire(closed, horizon);
   } while (roots.length > 0);
   await retention.purgeStrayValues(horizon, signal);
-  await retention.purgeKeys(Math.min(cutoff, Date.now() - KEYS_KEPT_MS), signal);
+  await retention.purgeKeys(Math.min(cutoff, Date.now() - SHORTEST_KEY_LIFE_MS), signal);
   if (trees > 0) core.log.info({ trees }, 'Deleted run trees that were past their retention');
 }

@@ -63,6 +63,13 @@ export class Records {
     );
   }
 
+  /** A reset terminates a run's first Temporal execution, which then has all that the run did. 0.1.0 let resets go on. */
+  private async executionOf(id: string): Promise<string | undefined> {
+    const latest = await this.temporal.describe(id);
+    const mayHaveGoneOn = latest?.status.name === 'TERMINATED' && !(await this.store.runs.request(id)).engine;
+    return mayHaveGoneOn ? undefined : latest?.raw.workflowExecutionInfo?.firstRunId || undefined;
+  }
+
   private async replayed(head: RunHead, detail: Detail, deadlineMs: number): Promise<RunRecord | undefined> {
     const { id, started_at: startedAt } = head;
     const program = await this.store.runs.program(head);
@@ -75,13 +82,9 @@ export class Records {
       );
     }
     try {
-      // A reset terminates the run's first Temporal execution, which has all that the run did, so query that execution.
-      const first =
-        head.status === 'running'
-          ? undefined
-          : (await this.temporal.describe(id))?.raw.workflowExecutionInfo?.firstRunId;
+      const execution = head.status === 'running' ? undefined : await this.executionOf(id);
       return await this.temporal.call(
-        (client) => client.workflow.getHandle(id, first || undefined).query(recordQuery, detail),
+        (client) => client.workflow.getHandle(id, execution).query(recordQuery, detail),
         deadlineMs,
       );
     } catch (error) {

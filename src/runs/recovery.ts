@@ -2,6 +2,7 @@ import { engineRefusal } from '../engine/engines.js';
 import { treeOf } from '../engine/ids.js';
 import { TERMINATED, type RunRecord, type RunStart } from '../engine/run.js';
 import type { JournalStore } from '../hosts/express/store.js';
+import type { ReportStall } from '../metrics/stalls.js';
 import type { Reconciler, Watched } from '../temporal/reconciler.js';
 import { BraidError } from '../values/errors.js';
 import { lostRecord, type Records } from './records.js';
@@ -22,6 +23,7 @@ export class Recovery implements Watched {
     private readonly store: Stores,
     private readonly records: Records,
     private readonly reconciler: Reconciler,
+    private readonly onStall: ReportStall,
   ) {}
 
   openTrees(after: string, limit: number): Promise<string[]> {
@@ -32,23 +34,25 @@ export class Recovery implements Watched {
     for (const head of await this.store.runs.unrecordedIn(tree)) await this.record(head);
   }
 
-  async settle(workflowId: string): Promise<void> {
-    const head = await this.store.runs.head(workflowId);
-    if (!head) return;
-    const unrecorded = await this.store.runs.unrecordedIn(treeOf(head.id));
-    // The express runs inside this workflow end with it.
-    const ended = new Set([head.id]);
+  async settle(workflowIds: string[]): Promise<boolean> {
+    const unrecorded = (
+      await Promise.all([...new Set(workflowIds.map(treeOf))].map((tree) => this.store.runs.unrecordedIn(tree)))
+    ).flat();
+    // The express runs inside a workflow end with it.
+    const ended = new Set(workflowIds);
     for (const id of ended) for (const run of unrecorded) if (run.inline && run.parent_id === id) ended.add(run.id);
-    for (const run of unrecorded) if (ended.has(run.id)) await this.record(run);
+    const settled = await Promise.all(unrecorded.filter(({ id }) => ended.has(id)).map((run) => this.record(run)));
+    return settled.every(Boolean);
   }
 
-  /** Saves an ended run's record. If no worker can give the record now, the reconciler tries again later. */
-  private async record(found: RunHead): Promise<void> {
+  /** Resolves to false for a run that is still open. A record that no worker can give now is saved on a later visit. */
+  private async record(found: RunHead): Promise<boolean> {
     const head = await this.settled(found);
-    if (head.status === 'running') return;
+    if (head.status === 'running') return false;
     await this.saved(head).catch((error: unknown) => {
       if (!(error instanceof BraidError)) throw error;
     });
+    return true;
   }
 
   /** For work that cannot wait for the reconciler: checks with Temporal that a run which looks open really is. */
@@ -100,7 +104,9 @@ export class Recovery implements Watched {
     for (const { trace } of Object.values({ ...record?.carried, ...record?.tasks })) {
       // This worker cannot read a newer engine's trace, so it could not tell whether the task's input has changed.
       const refusal = trace && engineRefusal(trace);
-      if (refusal) throw new Error(refusal);
+      if (!refusal) continue;
+      this.onStall(id, 'newer_engine', refusal);
+      throw new Error(refusal);
     }
     const isListed = await this.store.runs.open({ ...start, startedAt: Date.now(), inline, earlier });
     // Retention may have deleted the earlier run since this retry was asked for. A fresh start would repeat its calls.

@@ -1,14 +1,13 @@
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { Message } from '../store/outbox.js';
 import { plainSummary } from '../temporal/protocol.js';
 import type { ScheduleContext } from './context.js';
 import { temporalPriority } from './priority.js';
-import { changeSignal, EXECUTION_WORKFLOW, SYNC_WORKFLOW } from './protocol.js';
+import { changeSignal, EXECUTION_WORKFLOW, SYNC_WORKFLOW, syncWorkflowId } from './protocol.js';
 
 export async function deliverSync({ temporal }: ScheduleContext, { target: uid }: Message): Promise<void> {
   await temporal.call((client) =>
     client.workflow.signalWithStart(SYNC_WORKFLOW, {
-      workflowId: `schedule-sync-${uid}`,
+      workflowId: syncWorkflowId(uid),
       taskQueue: temporal.taskQueue,
       args: [uid],
       signal: changeSignal,
@@ -24,18 +23,10 @@ export async function deliverExecution(
   const execution = await store.executions.find(Number(subject));
   const schedule = execution?.state === 'running' && (await store.find({ id: execution.scheduleId }));
   if (!schedule) return;
-  try {
-    await temporal.call((client) =>
-      client.workflow.start(EXECUTION_WORKFLOW, {
-        workflowId: target,
-        workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        taskQueue: temporal.taskQueue,
-        args: [execution.id],
-        staticSummary: plainSummary(schedule.settings.label ?? `Schedule ${schedule.id}`),
-        priority: temporalPriority(schedule.settings.priority),
-      }),
-    );
-  } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-  }
+  await temporal.startOnce(EXECUTION_WORKFLOW, {
+    workflowId: target,
+    args: [execution.id],
+    staticSummary: plainSummary(schedule.settings.label ?? `Schedule ${schedule.id}`),
+    priority: temporalPriority(schedule.settings.priority),
+  });
 }

@@ -7,6 +7,8 @@ export const FIRING_WORKFLOW = 'braidFiring';
 export const EXECUTION_WORKFLOW = 'braidExecution';
 export const SYNC_WORKFLOW = 'braidScheduleSync';
 
+export const syncWorkflowId = (uid: string): string => `schedule-sync-${uid}`;
+
 /** Sent once a change has committed. Braid 0.1.0 also sent it beforehand, with a token and `settled: false`. */
 export const changeSignal = defineSignal<[{ token: string; settled: boolean }]>('change');
 

@@ -1,8 +1,7 @@
-// Recreates Temporal Schedules after the store has moved, or when they missed more times than Temporal can catch up on.
+// Recreates the Temporal Schedules that have missed more times than Temporal can catch up on.
 import type { ScheduleContext } from './context.js';
 import { isFarBehind, unmirror } from './mirror.js';
 import type { Schedule } from './record.js';
-import type { ScheduleStore } from './store/schedules.js';
 
 function resync({ store }: ScheduleContext, { id }: Schedule): Promise<void> {
   return store.locked(async (locked) => {
@@ -11,14 +10,9 @@ function resync({ store }: ScheduleContext, { id }: Schedule): Promise<void> {
   });
 }
 
-/** Renews every live schedule after the store has moved to another namespace or task queue. */
-export async function renewAll(locked: ScheduleStore): Promise<void> {
-  for await (const schedule of locked.allIn('active', 'paused')) await locked.revise(schedule);
-}
-
 /** Runs before the worker serves a firing, which would hide a schedule's lag. After a crash it simply runs again. */
 export async function renewAtStart(context: ScheduleContext): Promise<void> {
-  for await (const schedule of context.store.allIn('active')) {
+  for await (const schedule of context.store.all({ state: 'active' })) {
     if (!isFarBehind(schedule)) continue;
     await unmirror(context, schedule);
     await resync(context, schedule);
@@ -30,7 +24,7 @@ export async function renewAtStart(context: ScheduleContext): Promise<void> {
  * so a crash loses no schedule. A late firing can hide a schedule's lag, but the next sweep will catch it.
  */
 export async function renewWhileServing(context: ScheduleContext): Promise<void> {
-  for await (const schedule of context.store.allIn('active')) {
+  for await (const schedule of context.store.all({ state: 'active' })) {
     if (isFarBehind(schedule)) await resync(context, schedule);
   }
 }

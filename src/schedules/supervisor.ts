@@ -52,9 +52,10 @@ export class Supervisor implements Watched {
     return this.settleRunning({ firstRunId: tree });
   }
 
-  async settle(workflowId: string): Promise<void> {
-    const firstRunId = treeOf(workflowId);
-    if (workflowId === executionWorkflowId({ firstRunId })) await this.settleTree(firstRunId);
+  async settle(workflowIds: string[]): Promise<boolean> {
+    for (const id of workflowIds)
+      if (id === executionWorkflowId({ firstRunId: treeOf(id) })) await this.settleTree(treeOf(id));
+    return true;
   }
 
   private async settleRunning(scope: Scope): Promise<void> {

@@ -43,7 +43,7 @@ export class IdempotencyStore {
     const earlier = await this.find(claim);
     const answered = answerIn<Result>(earlier, claim);
     if (answered) return answered.result;
-    // Braid 0.1.0 saved a key before its work. A request that it left half done goes on under the same token.
+    // Braid 0.1.0 saved a key before its work. The same token keeps a request that it left half done from acting twice.
     const row = { keep_until: 0, ...claim, token: earlier?.token ?? randomUUID(), claimed_at: Date.now() };
     try {
       return await this.commit(row, await prepare(row.token));

@@ -1,5 +1,5 @@
 // A store belongs to one namespace and task queue. Anywhere else its open runs would look lost.
-import { digest } from '../engine/ids.js';
+import { digest, treeOf } from '../engine/ids.js';
 import { Cursors } from '../store/cursors.js';
 import type { Database, Db } from '../store/database.js';
 import type { Commit, Outbox } from '../store/outbox.js';
@@ -9,13 +9,19 @@ import type { TemporalLink } from './link.js';
 
 type Place = Omit<Tables['braid_binding'], 'id'>;
 
-export interface BindingRules {
-  /** The code that a refusal gives. It names one place, so a setting that is left behind moves nothing else. */
-  moveTo?: string;
-  /** Some of the newest runs that the store takes for open, and that have a Temporal workflow. */
-  openRuns: () => Promise<string[]>;
-  /** Asks for all that the new place must be told. */
-  onMove: Commit<void>;
+/** Something that the store has open. `taskQueue` is absent if this Temporal does not have it. */
+export interface Sighting {
+  name: string;
+  taskQueue?: string;
+}
+
+/** A feature that keeps things open in Temporal. A few of each are enough to show where the store belongs. */
+export interface Tenant {
+  openWorkflows(): Promise<string[]>;
+  /** For what is not a workflow. */
+  sightings?(): Promise<Sighting[]>;
+  beforeMove?(): Promise<void>;
+  onMove?: Commit<void>;
 }
 
 const codeOf = ({ namespace_id, task_queue }: Place): string => digest(`${namespace_id}\n${task_queue}`).slice(0, 12);
@@ -39,32 +45,49 @@ export class Binding {
     this.own = { namespace: temporal.namespace, namespace_id: temporal.namespaceId, task_queue: temporal.taskQueue };
   }
 
-  /** Binds a new store to this process's place, or moves one there. Rejects if the store belongs elsewhere. */
-  async establish({ moveTo, openRuns, onMove }: BindingRules): Promise<void> {
-    const { own } = this;
+  /**
+   * Binds a new store to this process's place, or rejects if the store belongs elsewhere. `moveTo` is the code that such
+   * a refusal gives. A code names one place, so a setting that is left behind moves the store nowhere else.
+   */
+  async establish(tenants: Tenant[], moveTo?: string): Promise<void> {
     const stored = await this.stored();
-    if (stored && codeOf(stored) === codeOf(own)) return;
-    const open = await openRuns();
-    const found = (await Promise.all(open.map((id) => this.temporal.describe(id)))).filter((run) => run !== undefined);
-
-    if (moveTo === codeOf(own)) {
-      const stranded = found.find(({ status, taskQueue }) => status.name === 'RUNNING' && taskQueue !== own.task_queue);
-      if (stranded)
-        throw mismatch(
-          `The store cannot move while run ${stranded.workflowId} is open on the task queue "${stranded.taskQueue}". Let it end, or cancel it.`,
-        );
-      return this.store.outbox.commit(async (trx, send) => {
-        await trx.deleteFrom('braid_binding').execute();
-        await this.save(trx);
-        await new Cursors(trx).clear();
-        await onMove(trx, send);
-      });
+    if (stored && codeOf(stored) === codeOf(this.own)) return;
+    if (moveTo === codeOf(this.own)) return this.move(tenants);
+    if (!stored) {
+      // Braid 0.1.0 did not note its place, so only what it left open can show it.
+      const others = await Promise.all(tenants.map(async (tenant) => (await tenant.sightings?.()) ?? []));
+      const open = [...(await this.sightWorkflows(tenants)), ...others.flat()];
+      if (open[0] && !open.some(({ taskQueue }) => taskQueue === this.own.task_queue))
+        throw this.refusal(`The store has ${open[0].name}, which was started elsewhere`);
+      await this.save(this.store.database.db);
     }
-    // Braid 0.1.0 did not note its place, so only its open runs can show it.
-    if (!stored && open.length > 0 && !found.some(({ taskQueue }) => taskQueue === own.task_queue))
-      throw this.refusal(`The store has open runs, such as ${open[0]}, that were started elsewhere`);
-    await this.save(this.store.database.db);
     await this.check();
+  }
+
+  private async sightWorkflows(tenants: Tenant[]): Promise<(Sighting & { isRunning: boolean })[]> {
+    const ids = await Promise.all(tenants.map((tenant) => tenant.openWorkflows()));
+    return Promise.all(
+      ids.flat().map(async (id) => {
+        const found = await this.temporal.describe(id);
+        return { name: `run ${treeOf(id)}`, taskQueue: found?.taskQueue, isRunning: found?.status.name === 'RUNNING' };
+      }),
+    );
+  }
+
+  private async move(tenants: Tenant[]): Promise<void> {
+    const open = await this.sightWorkflows(tenants);
+    const stranded = open.find(({ isRunning, taskQueue }) => isRunning && taskQueue !== this.own.task_queue);
+    if (stranded)
+      throw mismatch(
+        `The store cannot move while ${stranded.name} is open on the task queue "${stranded.taskQueue}". Let it end, or cancel it.`,
+      );
+    for (const tenant of tenants) await tenant.beforeMove?.();
+    await this.store.outbox.commit(async (trx, send) => {
+      await trx.deleteFrom('braid_binding').execute();
+      await this.save(trx);
+      await new Cursors(trx).clear();
+      for (const tenant of tenants) await tenant.onMove?.(trx, send);
+    });
   }
 
   /** Rejects if the store has been moved away from this process's place. */

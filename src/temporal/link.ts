@@ -1,19 +1,19 @@
 import {
   Client,
   Connection,
-  defaultGrpcRetryOptions,
   isGrpcServiceError,
-  makeGrpcRetryInterceptor,
   WorkflowExecutionAlreadyStartedError,
   WorkflowNotFoundError,
   type ConnectionLike,
   type WorkflowExecutionDescription,
   type WorkflowHandle,
+  type WorkflowStartOptions,
 } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { BraidError, messageOf } from '../values/errors.js';
 import type { RunStart } from '../engine/run.js';
 import { launchOf, wakeSignal } from './protocol.js';
+import { GrpcRetries } from './grpc-retries.js';
 import { withinDeadline } from './deadline.js';
 
 /** A server that is connected but busy gets longer than one that is gone. */
@@ -77,6 +77,7 @@ export class TemporalLink {
 
   private constructor(
     private readonly connection: Connection,
+    private readonly retries: GrpcRetries,
     readonly options: TemporalOptions,
     readonly dataConverter: DataConverter,
   ) {
@@ -89,16 +90,14 @@ export class TemporalLink {
     const { address, apiKey, tls } = options;
     // By default gRPC waits up to two minutes before it tries a server that has come back.
     const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 200, 'grpc.max_reconnect_backoff_ms': 1000 };
-    // The SDK sleeps out a pause between retries even past the deadline, so its pauses of 5 seconds are cut to one.
-    const interceptors = [
-      makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxIntervalMs: () => 1000, maxAttempts: 25 })),
-    ];
+    const retries = new GrpcRetries();
+    const interceptors = [retries.interceptor];
     const connection = await Connection.connect({ address, apiKey, tls, channelArgs, interceptors }).catch(
       async (error: unknown) => {
         throw unreachable(address, await whyRefused(options, error));
       },
     );
-    const link = new TemporalLink(connection, options, dataConverter);
+    const link = new TemporalLink(connection, retries, options, dataConverter);
     const { namespace } = link;
     try {
       link.namespaceId = await link.askNamespaceId();
@@ -140,16 +139,24 @@ export class TemporalLink {
     }
   }
 
-  /** Starts a run, unless one with its id was ever started. */
-  async launch(start: RunStart, { inputBytes = 0, delayMs = 0 } = {}): Promise<void> {
+  launch(start: RunStart, { inputBytes = 0, delayMs = 0 } = {}): Promise<void> {
     const { type, options } = launchOf(start);
+    return this.startOnce(type, { ...options, startDelay: delayMs || undefined }, inputBytes);
+  }
+
+  /** Starts a workflow on Braid's task queue, unless one with its id was ever started. */
+  async startOnce(
+    type: string,
+    options: Omit<WorkflowStartOptions, 'taskQueue'> & { args: unknown[] },
+    inputBytes = 0,
+  ): Promise<void> {
     // A worker's connection goes on trying past any deadline, so it is used only while Temporal is known to be up.
     const eager = this.isConnected() ? this.eagerClient : undefined;
     const settings = {
       ...options,
       taskQueue: this.taskQueue,
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
-      ...(delayMs > 0 ? { startDelay: delayMs } : { requestEagerStart: eager !== undefined }),
+      requestEagerStart: eager !== undefined && options.startDelay === undefined,
     } as const;
     try {
       // Saving a large input counts against the deadline too.
@@ -191,6 +198,10 @@ export class TemporalLink {
     return this.reaches(workflowId, (workflow) => workflow.cancel());
   }
 
+  async terminate(workflowId: string, reason: string): Promise<void> {
+    await this.reaches(workflowId, (workflow) => workflow.terminate(reason));
+  }
+
   private async reaches(workflowId: string, tell: (workflow: WorkflowHandle) => Promise<unknown>): Promise<boolean> {
     return (await this.unlessGone((client) => tell(client.workflow.getHandle(workflowId)).then(() => true))) ?? false;
   }
@@ -225,7 +236,8 @@ export class TemporalLink {
       : null;
   }
 
-  close(): Promise<void> {
-    return this.connection.close();
+  async close(): Promise<void> {
+    await this.retries.stop();
+    await this.connection.close();
   }
 }

@@ -22,8 +22,8 @@ export interface Watched {
   /** The run trees that have some open, in order. */
   openTrees(after: string, limit: number): Promise<string[]>;
   settleTree(tree: string): Promise<void>;
-  /** Is also given the ids of workflows that are not its own. */
-  settle(workflowId: string): Promise<void>;
+  /** Is given terminated workflows, other features' too. Resolves to false if it must be given them again. */
+  settle(workflowIds: string[]): Promise<boolean>;
 }
 
 /**
@@ -78,20 +78,22 @@ export class Reconciler {
     if (position === undefined) return;
 
     // The first round covers all that ended before the first scan.
-    const [since, now] = [Number(position) || Date.now(), Date.now()];
+    const since = Number(position) || Date.now();
     const { namespace, taskQueue } = this.temporal;
     const closed = new Date(since - OVERLAP_MS).toISOString();
     const query = `TaskQueue = ${JSON.stringify(taskQueue)} AND ExecutionStatus = 'Terminated' AND CloseTime > '${closed}'`;
+    let next = Date.now();
     let nextPageToken: Uint8Array | undefined;
     do {
       if (this.pollers[0]?.isStopped) return;
       const request = { namespace, query, pageSize: PAGE, nextPageToken };
       const page = await this.temporal.call((client) => client.workflowService.listWorkflowExecutions(request));
       const ids = page.executions.map(({ execution }) => execution?.workflowId ?? '');
-      await Promise.all(ids.flatMap((id) => watched.map((kind) => kind.settle(id))));
+      // A run that was reset looks open until a worker has refused the reset, so the cursor waits for it.
+      for (const kind of watched) if (!(await kind.settle(ids))) next = since;
       ({ nextPageToken } = page);
     } while (nextPageToken?.length);
-    await this.cursors.save('terminations', String(now), SCAN_EVERY_MS);
+    await this.cursors.save('terminations', String(next), SCAN_EVERY_MS);
   }
 
   private async visitPage(name: string, watched: Watched): Promise<void> {

@@ -19,7 +19,8 @@ export async function awaitAnswer(
   const wait = { id: waitIdOf(context), runId: run.request.id, task: taskId, waiter: run.host.address, ...about };
   for (let offered: Json | undefined; ; offered = await run.host.woken(wait.id, stop)) {
     const givingUp = stop.reason !== undefined;
-    const answer = await run.host.services.pollWait(wait, { offered, givingUp });
+    const timedOut = stop.reason?.status === 'timeout' || undefined;
+    const answer = await run.host.services.pollWait(wait, { offered, givingUp, timedOut });
     if (answer || givingUp) return answer;
   }
 }

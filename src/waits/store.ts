@@ -1,7 +1,7 @@
 import type { SelectQueryBuilder } from 'kysely';
 import type { Json, JsonObject } from '../values/json.js';
 import { treeOf } from '../engine/ids.js';
-import type { Wait } from '../engine/services.js';
+import type { Wait, WaitChange } from '../engine/services.js';
 import type { Database, Db } from '../store/database.js';
 import type { Send } from '../store/outbox.js';
 import { markLooked, wake } from '../store/wakeups.js';
@@ -33,7 +33,7 @@ export class WaitStore {
     this.db = database.db;
   }
 
-  poll(wait: Wait, { offered, givingUp }: { offered?: Json; givingUp: boolean }): Promise<JsonObject | null> {
+  poll(wait: Wait, { offered, givingUp, timedOut }: WaitChange): Promise<JsonObject | null> {
     const { id, runId, task, waiter, event = null, message = null, details = null } = wait;
     const row = {
       id,
@@ -53,8 +53,9 @@ export class WaitStore {
         .values(row)
         .onConflict((clash) => clash.doNothing())
         .execute();
+      const takesEvent = event !== null && (!givingUp || timedOut);
       const standing = await this.settle(trx, id, async () => {
-        const answer = offered ?? (event === null || givingUp ? undefined : await this.takeEvent(trx, wait, event));
+        const answer = offered ?? (takesEvent ? await this.takeEvent(trx, wait, event) : undefined);
         return answer ?? (givingUp ? null : undefined);
       });
       await markLooked(trx, id);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { useBraid } from '../support/braid.js';
+import { startBraid, useBraid } from '../support/braid.js';
 
 const t = useBraid();
 
@@ -12,4 +12,19 @@ test('a repeat of an event whose first request was cut off succeeds, though the 
   await t.braid.core.store.database.db.updateTable('braid_idempotency').set({ result: null }).execute();
   expect(await send('first')).toEqual({ run_id: run.id });
   await expect(send('another')).rejects.toMatchObject({ code: 'RUN_ENDED' });
+});
+
+test('an event that was accepted in time is taken, though the timeout reaches the run before its wake-up', async ({
+  onTestFinished,
+}) => {
+  const own = await startBraid();
+  onTestFinished(() => own.close());
+  const { outbox, database } = own.braid.core.store;
+  const run = await own.start({ tasks: { go: { uses: 'utils/wait_for_event', timeout: '8s' } } });
+  await expect.poll(() => database.db.selectFrom('braid_waits').selectAll().execute()).toHaveLength(1);
+  await own.stopWorker();
+  await outbox.stop();
+  await own.braid.events.send(run.id, 'go', 7);
+  await own.restartWorker();
+  expect((await own.ended(run)).output).toEqual({ go: { payload: 7 } });
 });

@@ -18,5 +18,7 @@ if (dies) {
   };
 }
 if (worker) await startWorker(braid);
+// Starts would otherwise go over the worker's connection, past the client that is watched above.
+braid.core.temporal.startOver(undefined);
 if (create) await braid.schedules.create(create, { idempotencyKey: create.label });
 process.stdin.resume().on('end', () => process.exit());

@@ -5,7 +5,7 @@ import { startWorker } from '../../workers/worker.js';
 import { poll } from '../schedules/fixtures.js';
 import { messagesIn } from '../store/rows.js';
 import { startBraid } from '../support/braid.js';
-import { delay, set } from '../support/flows.js';
+import { delay, post, set } from '../support/flows.js';
 import { startTestTemporal } from '../support/temporal.js';
 
 const WAITING = { tasks: { a: delay('1d') } };
@@ -85,4 +85,34 @@ test('a store moves to a new cluster when told to, with its schedules, and the o
   ).toBeDefined();
   await expect(t.braid.checkHealth()).rejects.toMatchObject({ code: 'STORE_MISMATCH' });
   expect((await moved.runs.cancel(later.id, { waitSeconds: 100 })).error.code).toBe('CANCELLED');
+});
+
+test('a schedule goes on after a move to another task queue, though the old queue holds its workflows', async ({
+  onTestFinished,
+}) => {
+  const t = await ownBraid(onTestFinished);
+  const server = await t.serve();
+  await t.braid.workflows.register({ name: 'job', tasks: { a: post(server, '/') } });
+  const { id, temporal_schedule_id } = await t.braid.schedules.create({ workflow_id: 'job', run_at: '0 0 1 1 *' });
+  await poll(async () => (await t.braid.core.store.schedules.find({ id })).syncedRevision).toBe(1);
+  await t.stopWorker();
+  await t.braid.core.temporal.client.schedule.getHandle(temporal_schedule_id).trigger();
+  await t.braid.schedules.update(id, { run_at: '* * * * * *' });
+
+  const temporal = { taskQueue: randomUUID() };
+  const moved = await connect(t, temporal, { moveStoreTo: targetIn(await refusalOf(connect(t, temporal))) });
+  const worker = await startWorker(moved);
+  onTestFinished(() => worker.stop().then(() => moved.close()));
+  await poll(() => server.requests.length).toBeGreaterThan(2);
+  await moved.schedules.cancel(id);
+});
+
+test('a store that knows no namespace yet goes only to the one that has its schedules', async ({ onTestFinished }) => {
+  const t = await ownBraid(onTestFinished);
+  await t.braid.workflows.register({ name: 'job', ...WAITING });
+  const { id } = await t.braid.schedules.create({ workflow_id: 'job', run_at: '0 0 1 1 *' });
+  await poll(async () => (await t.braid.core.store.schedules.find({ id })).syncedRevision).toBe(1);
+  await t.braid.core.store.database.db.deleteFrom('braid_binding').execute();
+  expect(await refusalOf(connect(t, { namespace: await newNamespace(t) }))).toMatchObject({ code: 'STORE_MISMATCH' });
+  expect(await refusalOf(connect(t, {}))).toBeUndefined();
 });

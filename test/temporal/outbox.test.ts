@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { afterAll, describe, test } from 'vitest';
 import { poll } from '../schedules/fixtures.js';
+import { messagesIn } from '../store/rows.js';
 import { startBraid } from '../support/braid.js';
 import { batch, delay, hang, post, range, x } from '../support/flows.js';
 import { startPostgres } from '../support/postgres.js';
@@ -78,7 +79,8 @@ const REQUESTS = {
 // A kill before the delivery shows that nothing is lost, and a kill after it that the second delivery does no harm.
 describe.concurrent.each([
   ['before', 'SQLite'],
-  ['after', 'Postgres'],
+  ['before', 'Postgres'],
+  ['after', 'SQLite'],
 ])('a writer is killed %s it tells Temporal, on %s', (when, store) => {
   test.for(Object.keys(REQUESTS))('%s takes effect once', async (kind, { expect, onTestFinished }) => {
     const t = await startBraid(store === 'Postgres' ? { database: await postgres.createDatabase() } : {});
@@ -88,6 +90,8 @@ describe.concurrent.each([
       const order = JSON.stringify({ settings: { database, temporal }, when, service, method, args });
       const [, signal] = await once(spawn(process.execPath, [WRITER, order], { stdio: 'inherit' }), 'exit');
       expect(signal).toBe('SIGKILL');
+      // What follows is checked only once another process has made the delivery that the writer left.
+      await poll(() => messagesIn(t.braid.core.store)).toEqual([]);
     });
   });
 });
@@ -127,4 +131,13 @@ test('events and changes of concurrency cost a run one signal each while no work
   expect((await signals()).length).toBe(3);
   await t.restartWorker();
   expect((await t.ended(run)).output).toEqual({ taken: [0, 1, 2] });
+});
+
+test('a run that Temporal will never start fails, and does not stay open', async ({ expect, onTestFinished }) => {
+  const t = await startBraid();
+  onTestFinished(() => t.close());
+  const start = await t.braid.launcher.plan({ definition: { tasks: { a: delay('1d') } } }, 'token');
+  const id = 'x'.repeat(1500);
+  await t.braid.launcher.launch({ ...start, request: { ...start.request, id, origin: id } });
+  expect(await t.ended({ id })).toMatchObject({ status: 'failed', error: { code: 'START_REFUSED' } });
 });

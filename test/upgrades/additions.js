@@ -1,3 +1,13 @@
+/** Each field that was added after 0.1.0, with another field of the object that has it. */
+const ADDED = {
+  // A new child takes the newest engine.
+  engine: 'origin',
+  // Only the inspector reads this.
+  inputScope: 'fingerprint',
+  // This changes only what the store answers, and a replay has the recorded answer.
+  timedOut: 'givingUp',
+};
+
 /**
  * Takes out of today's replay what later releases have added on purpose, so that the rest can be compared exactly.
  * Remove only a named field or argument, and say why old runs are safe with it. A changed value is not an addition.
@@ -16,8 +26,6 @@ export function withoutAdditions(value, version) {
   delete args?.at(-1)?.execution;
   if (JSON.stringify(args?.at(-1)) === '{}') args.pop();
   return JSON.parse(JSON.stringify(value), function (key, part) {
-    // A new child takes the newest engine. Only the inspector reads `inputScope`.
-    const isAdded = (key === 'engine' && 'origin' in this) || (key === 'inputScope' && 'fingerprint' in this);
-    return isAdded ? undefined : part;
+    return ADDED[key] in this ? undefined : part;
   });
 }

@@ -113,11 +113,11 @@ export class ScheduleStore {
     return { items: rows.map(fromRow), total: Number(counted.total) };
   }
 
-  async *allIn(...states: Schedule['state'][]): AsyncGenerator<Schedule> {
+  async *all(only?: { state: Schedule['state'] }): AsyncGenerator<Schedule> {
     const matching = this.db
       .selectFrom('braidSchedules')
       .selectAll()
-      .where('state', 'in', states)
+      .where((where) => where.and(only ?? {}))
       .orderBy('id')
       .limit(200);
     for (let after: number | undefined = 0; after !== undefined;) {
