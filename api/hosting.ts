@@ -2,7 +2,7 @@ import type { OnApplicationBootstrap, OnApplicationShutdown, OnModuleDestroy } f
 import type { HttpAdapterHost } from '@nestjs/core';
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Braid } from '../src/braid.js';
-import { BraidError, messageOf } from '../src/values/errors.js';
+import { BraidError } from '../src/values/errors.js';
 import { startWorker, type BraidWorker } from '../workers/worker.js';
 import { createApplication, type Application } from './application.js';
 import { urlOf } from './server.js';
@@ -60,9 +60,7 @@ export class Hosting implements OnApplicationBootstrap, OnModuleDestroy, OnAppli
       this.application = await createApplication(this.braid, { apiKey: routes.apiKey, log, basePath: this.path });
       log.info({ path: this.path }, "Braid's routes are mounted");
     }
-    if (!worker) return;
-    this.worker = await startWorker(this.braid);
-    this.worker.stopped.catch((error: unknown) => log.error({ error: messageOf(error) }, 'The worker has stopped'));
+    if (worker) this.worker = await startWorker(this.braid);
   }
 
   async onModuleDestroy(): Promise<void> {

@@ -25,6 +25,7 @@ import type { Run } from './runs/shapes.js';
 import { TemporalLink } from './temporal/link.js';
 import { stallReporter } from './metrics/stalls.js';
 import { deliverStart } from './runs/delivery.js';
+import { runTenant } from './runs/tenant.js';
 import { Recovery } from './runs/recovery.js';
 import { deliverExecution, deliverSync } from './schedules/deliveries.js';
 import { scheduleTenant } from './schedules/tenant.js';
@@ -56,7 +57,6 @@ export class Braid {
 
   private constructor(
     readonly core: Core<Store> & { options: BraidOptions },
-    private readonly binding: Binding,
     readonly effects: readonly EffectNode[],
     readonly nodes: readonly NodeContract[],
   ) {
@@ -91,12 +91,12 @@ export class Braid {
       },
     );
     const catalog = new Catalog({ nodes, store: store.workflows, folder, log });
-    const binding = new Binding(store, temporal);
+    const binding = new Binding(store, temporal, log);
     const reconciler = new Reconciler(store, temporal, binding, log);
     const records = new Records(store, temporal, inlineNodes);
     const recovery = new Recovery(store, records, reconciler, stallReporter(log, options.observer));
-    const core = { options, log, store, temporal, catalog, inlineNodes, reconciler, records, recovery };
-    const braid: Braid = new Braid(core, binding, effects, nodes);
+    const core = { options, log, store, temporal, catalog, inlineNodes, binding, reconciler, records, recovery };
+    const braid: Braid = new Braid(core, effects, nodes);
     await braid.open().catch(async (error: unknown) => {
       await braid.close();
       throw error;
@@ -105,11 +105,10 @@ export class Braid {
   }
 
   private async open(): Promise<void> {
-    const { core, binding } = this;
-    const { options, store, temporal, catalog, reconciler, recovery } = core;
+    const { core } = this;
+    const { options, store, temporal, catalog, binding, reconciler, recovery } = core;
     const schedules = this.schedules.context;
-    const runs = { openWorkflows: () => store.runs.someOpen() };
-    await binding.establish([runs, scheduleTenant(schedules)], options.moveStoreTo);
+    await binding.establish([runTenant(store.runs), scheduleTenant(schedules)], options.moveStoreTo);
     store.outbox.start(
       {
         ...workflowDeliveries(store.outbox, temporal),
@@ -139,7 +138,7 @@ export class Braid {
     const silent = (): Error =>
       new BraidError('STORE_UNAVAILABLE', 'The database did not answer in time.', { kind: 'unavailable' });
     await withinDeadline(sql`select 1`.execute(store.database.db), HEALTH_DEADLINE_MS, silent);
-    await this.binding.checkWithTemporal();
+    await this.core.binding.checkWithTemporal();
   }
 
   /** Stop any worker first. */

@@ -11,6 +11,7 @@ import { runExpressLane } from '../src/batches/express-lane.js';
 import type { Services } from '../src/engine/services.js';
 import { runActivities } from '../src/runs/activities.js';
 import { stallReporter, type ReportStall } from '../src/metrics/stalls.js';
+import { messageOf } from '../src/values/errors.js';
 import { Budgets } from '../src/budgets/budgets.js';
 import { effectActivities } from './effect-activities.js';
 import { EffectRunner } from './effects.js';
@@ -113,16 +114,28 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
     interceptors: { activity: [() => ({ inbound })] },
   })) as TemporalWorker;
   worker.onStall = onStall;
-  const stopped = worker.run().finally(() => connection.close());
+  const { signal: displaced } = braid.core.binding.displacement;
+  const drain = (): void => {
+    isDraining = true;
+    temporal.startOver(undefined);
+    if (worker.getState() === 'RUNNING') worker.shutdown();
+  };
+  const drained = worker.run().finally(() => connection.close());
   temporal.startOver(connection);
+  // Once the store has moved, it takes this place's runs for ended, and would record none of their calls.
+  if (displaced.aborted) drain();
+  displaced.addEventListener('abort', drain);
+  const stopped = drained
+    .finally(() => displaced.removeEventListener('abort', drain))
+    .then(() => displaced.throwIfAborted());
+  // A program that never looks at `stopped` has the log, and must not be ended by an unhandled rejection.
+  stopped.catch((error: unknown) => log.error({ error: messageOf(error) }, 'The worker has stopped'));
   return {
     stopped,
     idleMs: () => (worker.getStatus().numInFlightActivities > 0 ? 0 : Date.now() - lastWorkAt),
     stop() {
-      isDraining = true;
-      temporal.startOver(undefined);
-      if (worker.getState() === 'RUNNING') worker.shutdown();
-      return stopped;
+      drain();
+      return drained;
     },
   };
 }

@@ -7,6 +7,7 @@ import type { Database } from '../store/database.js';
 import type { IdempotencyStore } from '../store/idempotency.js';
 import type { LargeValueStore } from '../store/large-values.js';
 import type { Outbox } from '../store/outbox.js';
+import type { Binding } from '../temporal/binding.js';
 import type { Reconciler } from '../temporal/reconciler.js';
 import type { Recovery } from './recovery.js';
 import type { TemporalLink } from '../temporal/link.js';
@@ -31,6 +32,7 @@ export interface Core<Stores = object> {
   store: CoreStores & Stores;
   temporal: TemporalLink;
   catalog: Catalog;
+  binding: Binding;
   reconciler: Reconciler;
   records: Records;
   recovery: Recovery;

@@ -14,6 +14,7 @@ import { taskRecordOf, viewOf, type LiveCounts, type View } from '../engine/view
 import { inspect } from '../nodes/inspect.js';
 import type { RunHead } from './store.js';
 import type { Core } from './core.js';
+import { LOST } from './records.js';
 import type { Progress, TaskDetail } from './shapes.js';
 
 const NO_WORKER = 'No worker answered for the run within 2 seconds.';
@@ -35,7 +36,7 @@ export class Inspector {
     const { view } = parseInput(inspect, { view: name });
     const head = await this.core.records.head(id);
     const record = await this.core.records.read(head, 'without values');
-    if (!record) return { view, available: false, reason: NO_WORKER };
+    if (!record || record.lost) return { view, available: false, reason: record ? LOST.message : NO_WORKER };
     return viewOf(view, await this.workflowOf(head), record, await this.liveCounts(head));
   }
 
@@ -106,7 +107,7 @@ export class Inspector {
       const [{ tasks }, live] = [await this.workflowOf(head), await this.liveCounts(head)];
       const progress = {
         status: head.status,
-        tasks: record ? tasks.map((task) => taskRecordOf(task, record, live)) : [],
+        tasks: record && !record.lost ? tasks.map((task) => taskRecordOf(task, record, live)) : [],
       };
       const text = JSON.stringify(progress);
       if (text !== shown && (record ?? head.status !== 'running')) yield progress;

@@ -10,6 +10,7 @@ import { rootRunId } from '../engine/ids.js';
 import { isIncomplete, type Inherited, type RunStart } from '../engine/run.js';
 import { searchableId } from '../nodes/subflow/contract.js';
 import type { Commit } from '../store/outbox.js';
+import { LOST } from './records.js';
 import { alreadyRetried, type RunHead } from './store.js';
 import type { Core } from './core.js';
 
@@ -91,8 +92,14 @@ export class Launcher {
   }
 
   private async checkHasWorkLeft({ id, status }: RunHead): Promise<void> {
-    const record = status === 'completed' ? await this.core.store.runs.record(id) : null;
-    if (record && !isIncomplete(record) && !Object.values(record.tasks).some((task) => task.status === 'failure')) {
+    const record = await this.core.store.runs.record(id);
+    if (record?.lost) throw conflict('RETRY_IMPOSSIBLE', `Run ${id} cannot be retried. ${LOST.message}`);
+    if (
+      status === 'completed' &&
+      record &&
+      !isIncomplete(record) &&
+      !Object.values(record.tasks).some((task) => task.status === 'failure')
+    ) {
       throw conflict('NOTHING_TO_RETRY', `Run ${id} completed, and nothing in it failed.`);
     }
   }

@@ -1,5 +1,5 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { BraidError } from '../values/errors.js';
+import { BraidError, type ErrorInfo } from '../values/errors.js';
 import { rootOf } from '../definition/pins.js';
 import { carryOver } from '../engine/retry/predecessor.js';
 import { emptyRecord, TERMINATED, type RunRecord } from '../engine/run.js';
@@ -19,6 +19,13 @@ export function runNotFound(id: string): BraidError {
   return new BraidError('RUN_NOT_FOUND', `There is no run "${id}".`, { kind: 'not_found' });
 }
 
+export const LOST: ErrorInfo = {
+  code: TERMINATED.code,
+  message:
+    'Temporal no longer has this run, so what its tasks did is not known. Nothing was undone, and a retry could repeat ' +
+    'its calls. Check the services that it calls before you start it anew.',
+};
+
 export function lostRecord(id: string): RunRecord {
   return { ...emptyRecord(id, Date.now(), TERMINATED), lost: true };
 }
@@ -27,7 +34,7 @@ function asTerminated(record: RunRecord): RunRecord {
   for (const state of Object.values(record.tasks)) {
     if (state.status === 'running' || state.status === 'pending') state.status = 'cancelled';
   }
-  return { ...record, status: 'cancelled', output: null, error: TERMINATED };
+  return { ...record, status: 'cancelled', output: null, error: record.lost ? LOST : TERMINATED };
 }
 
 /** Finds a run's record wherever it is: with a worker, in history, in the journal or in the store. Never writes. */
@@ -88,6 +95,7 @@ export class Records {
         deadlineMs,
       );
     } catch (error) {
+      if (!this.temporal.isConnected()) throw error;
       const isGone = error instanceof WorkflowNotFoundError;
       const neverBegan =
         grpcCodeOf(error) === FAILED_PRECONDITION && /before.*started/i.test(String((error as Error).cause));

@@ -115,8 +115,8 @@ export class TemporalLink {
     return found.namespaceInfo?.id ?? '';
   }
 
-  private clientOver(connection: ConnectionLike): Client {
-    return new Client({ connection, namespace: this.namespace, dataConverter: this.dataConverter });
+  private clientOver(connection: ConnectionLike, namespace = this.namespace): Client {
+    return new Client({ connection, namespace, dataConverter: this.dataConverter });
   }
 
   /** With a worker's connection, a new run's first task goes straight to that worker. */
@@ -173,7 +173,7 @@ export class TemporalLink {
     return DEADLINE_MS[this.isConnected() ? 'connected' : 'disconnected'];
   }
 
-  private isConnected(): boolean {
+  isConnected(): boolean {
     const READY = 2;
     return (
       (
@@ -182,6 +182,16 @@ export class TemporalLink {
         .getChannel()
         .getConnectivityState(true) === READY
     );
+  }
+
+  /** For any namespace of the cluster. One that is not there, or that this client may not read, has no workflow. */
+  async describeIn(namespace: string, workflowId: string): Promise<WorkflowExecutionDescription | undefined> {
+    if (namespace === this.namespace) return this.describe(workflowId);
+    const workflow = this.clientOver(this.connection, namespace).workflow.getHandle(workflowId);
+    return this.call(() => workflow.describe()).catch((error: unknown) => {
+      if (error instanceof BraidError) throw error;
+      return undefined;
+    });
   }
 
   async describe(workflowId: string): Promise<WorkflowExecutionDescription | undefined> {

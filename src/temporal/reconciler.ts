@@ -72,6 +72,7 @@ export class Reconciler {
   }
 
   private async scan(watched: Watched[]): Promise<void> {
+    if (!this.binding.isCurrent) return;
     await this.binding.check();
     const open = await Promise.all(watched.map((kind) => kind.openTrees('', 1)));
     const position = open.flat().length > 0 ? await this.cursors.claim('terminations', SCAN_EVERY_MS) : undefined;

@@ -44,6 +44,8 @@ test.concurrent.for(['SIGKILL', 'SIGSTOP'])(
       const [started, withdrawn] = answers.map(({ body }) => body);
       await t.post(`/runs/${withdrawn.id}/cancel`);
       expect((await send('GET', `${t.url}/health`)).body.code).toBe('TEMPORAL_UNAVAILABLE');
+      if (signal === 'SIGKILL')
+        expect((await t.get(`/runs/${woken.id}/inspect?view=records`)).body.code).toBe('TEMPORAL_UNAVAILABLE');
 
       if (signal === 'SIGSTOP') process.kill(temporal.pid, 'SIGCONT');
       else temporal = await startTemporal({ dataDir, port: Number(temporal.address.split(':')[1]), ui: false });

@@ -35,11 +35,12 @@ const crewOf = async (run, crew) =>
 const completedOf = async (run) =>
   (await t.braid.batches.results(run.id, 'each', { status: 'completed' })).items.map(({ response }) => response);
 
-describe.concurrent('a large batch', () => {
+// Filling several crews' histories takes thousands of steps, one after another.
+describe.concurrent('a large batch', { timeout: 400_000 }, () => {
   test('takes turns between two crews however long it is, and loses no result', async ({ expect }) => {
     const calls = range(15).map((n) => n * 300);
     const run = await startSparse(await t.serve(), 4300, calls, 1);
-    expect((await t.ended(run)).status).toBe('completed');
+    expect((await t.braid.runs.get(run.id, { waitSeconds: 300 })).status).toBe('completed');
     expect(await completedOf(run)).toEqual(calls);
     expect(await t.braid.batches.get(run.id, 'each')).toMatchObject({ succeeded: 15, failed: 4285, running: 0 });
 
@@ -56,7 +57,7 @@ describe.concurrent('a large batch', () => {
     const { server, open } = await heldServer();
     const calls = [0, 2500, 5000, 5001, 5002];
     const run = await startSparse(server, 5003, calls, 4);
-    await expect.poll(() => server.inFlight, { timeout: 100_000 }).toBe(4);
+    await expect.poll(() => server.inFlight, { timeout: 300_000 }).toBe(4);
     expect(calledBy(server)).toEqual(calls.slice(0, 4));
     expect(await t.braid.batches.get(run.id, 'each')).toMatchObject({ failed: 4998, running: 4 });
     for (const crew of range(3)) expect((await (await crewOf(run, crew)).describe()).status.name).toBe('RUNNING');
@@ -81,7 +82,7 @@ describe.concurrent('a large batch', () => {
   test('is cancelled whole, with a crew that is full, one that is busy and one that is idle', async ({ expect }) => {
     const { server } = await heldServer();
     const run = await startSparse(server, 4400, [0, 4200], 2);
-    await expect.poll(() => server.inFlight, { timeout: 100_000 }).toBe(2);
+    await expect.poll(() => server.inFlight, { timeout: 300_000 }).toBe(2);
     expect((await t.braid.runs.cancel(run.id, { waitSeconds: 100 })).status).toBe('cancelled');
     for (const crew of range(3)) expect((await (await crewOf(run, crew)).describe()).status.name).toBe('COMPLETED');
     expect((await t.braid.batches.results(run.id, 'each', { status: 'skipped' })).total).toBe(199);

@@ -43,7 +43,9 @@ test('a process on another namespace or task queue refuses to start, and names b
   const refusal = await refusalOf(connect(t, { taskQueue: 'another' }));
   expect(refusal).toMatchObject({ code: 'STORE_MISMATCH', message: expect.stringContaining('"another"') });
 
-  // The open run would stay on the old queue, where no worker would serve it.
+  // The open run would stay where no worker would serve it.
+  const moveStoreTo = targetIn(await refusalOf(connect(t, { namespace })));
+  expect((await refusalOf(connect(t, { namespace }, { moveStoreTo }))).message).toContain(run.id);
   const move = () => refusalOf(connect(t, { taskQueue: 'another' }, { moveStoreTo: targetIn(refusal) }));
   expect((await move()).message).toContain(run.id);
   expect((await t.braid.runs.cancel(run.id, { waitSeconds: 100 })).error.code).toBe('CANCELLED');
@@ -68,7 +70,7 @@ test('a store moves to a new cluster when told to, with its schedules, and the o
   const [finished, open] = [await t.run({ tasks: { a: set() } }), await t.start(WAITING)];
   await t.braid.workflows.register({ name: 'job', ...WAITING });
   const schedule = await t.braid.schedules.create({ workflow_id: 'job', run_at: '0 0 1 1 *' });
-  await t.stopWorker();
+  const survivor = await startWorker(t.braid);
   await poll(() => messagesIn(t.braid.core.store)).toEqual([]);
 
   const refusal = await refusalOf(connect(t, { address: cluster.address }));
@@ -84,7 +86,22 @@ test('a store moves to a new cluster when told to, with its schedules, and the o
     moved.core.temporal.client.schedule.getHandle(schedule.temporal_schedule_id).describe(),
   ).toBeDefined();
   await expect(t.braid.checkHealth()).rejects.toMatchObject({ code: 'STORE_MISMATCH' });
+  await expect(survivor.stopped).rejects.toMatchObject({ code: 'STORE_MISMATCH' });
   expect((await moved.runs.cancel(later.id, { waitSeconds: 100 })).error.code).toBe('CANCELLED');
+
+  // What the lost run did is not shown as nothing, and it is not retried.
+  await poll(() => moved.inspect(open.id, 'records')).toMatchObject({
+    available: false,
+    reason: expect.stringContaining('not known'),
+  });
+  await poll(() => moved.core.store.runs.record(open.id)).toMatchObject({ lost: true });
+  await expect(moved.runs.retry(open.id)).rejects.toMatchObject({ code: 'RETRY_IMPOSSIBLE' });
+
+  // Nor does it go on if the store comes back.
+  const statusOfOpen = async () => (await t.braid.core.temporal.describe(open.id)).status.name;
+  expect(await statusOfOpen()).toBe('RUNNING');
+  await (await connect(t, {}, { moveStoreTo: targetIn(await refusalOf(connect(t, {}))) })).close();
+  expect(await statusOfOpen()).toBe('TERMINATED');
 });
 
 test('a schedule goes on after a move to another task queue, though the old queue holds its workflows', async ({

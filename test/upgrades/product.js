@@ -28,7 +28,7 @@ export { Folder } from '../../src/workspaces/local/folder.js';
 /** Binds a recorded store to a Temporal that lacks its open runs, and keeps the reconciler from ending them. */
 export async function bindAsItIs({ database, temporal }) {
   const [store, link] = [await openStore(database), await TemporalLink.connect(temporal, {})];
-  await new Binding(store, link).establish([]);
+  await new Binding(store, link, console).establish([]);
   const rounds = ['open runs', 'open executions'].map((name) => ({
     name,
     position: '',
