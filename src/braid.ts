@@ -53,6 +53,8 @@ export class Braid {
   readonly tools: Tools;
   readonly schedules: Schedules;
   readonly workspaces: Workspaces;
+  /** Why a worker of this process has ended without being asked to, if one has. */
+  workerFault?: string;
   private stopWatching = ignore;
 
   private constructor(
@@ -135,6 +137,8 @@ export class Braid {
   /** Resolves if runs can start: the store and Temporal both answer, and still belong together. */
   async checkHealth(): Promise<void> {
     const { store } = this.core;
+    if (this.workerFault !== undefined)
+      throw new BraidError('WORKER_STOPPED', `The worker has stopped: ${this.workerFault}`, { kind: 'unavailable' });
     const silent = (): Error =>
       new BraidError('STORE_UNAVAILABLE', 'The database did not answer in time.', { kind: 'unavailable' });
     await withinDeadline(sql`select 1`.execute(store.database.db), HEALTH_DEADLINE_MS, silent);

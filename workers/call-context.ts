@@ -29,7 +29,7 @@ export class CallContext implements EffectContext {
 
   get log(): Log {
     const ids = { run_id: this.run.id, task: this.#call.step, attempt: this.attempt };
-    const mask = <Value>(value: Value): Value => this.#secrets.mask(value, this.#call.secrets ?? []);
+    const mask = <Value>(value: Value): Value => this.#secrets.maskError(value, this.#call.secrets ?? []);
     // Convert to plain JSON first, since masking cannot see inside an error or a class instance.
     const plain = (fields: object): object =>
       JSON.parse(
@@ -53,7 +53,7 @@ export class CallContext implements EffectContext {
     this.cost = addCost(this.cost, costOf(spend.provider ?? this.#call.uses, spend));
   };
 
-  readonly holdsSecret = (text: string): boolean => this.#secrets.mask(text, this.#call.secrets ?? []) !== text;
+  readonly holdsSecret = (text: string): boolean => this.#secrets.maskError(text, this.#call.secrets ?? []) !== text;
 
   abort(): void {
     (this.#controller ??= new AbortController()).abort();

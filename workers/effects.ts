@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseInput } from '../src/definition/contract.js';
 import { BraidError, messageOf, toErrorInfo } from '../src/values/errors.js';
 import { isObject, type JsonObject } from '../src/values/json.js';
@@ -13,6 +14,7 @@ import { CallContext } from './call-context.js';
 
 /** How long a node that is told to stop may take to say how far it got. */
 const ABORT_GRACE_MS = 500;
+const BUSY_WAIT_MS = { first: 250, longest: 10_000, total: 300_000 };
 const LONGEST_MESSAGE = 4000;
 
 const NOT_REPEATED: Outcome = {
@@ -92,7 +94,11 @@ export class EffectRunner {
     const { secrets, budgets, log, observer } = this.setup;
     const began = performance.now();
     const context = new CallContext(call, log, secrets);
-    const { output, error, ...traits } = await untilAborted(this.attempt(call, context), stop, context);
+    const { output, error, ...traits } = await untilAborted(
+      this.attemptUntilFree(call, context, interrupted),
+      stop,
+      context,
+    );
     observer?.attemptEnded(
       call.uses,
       error ? (stop.reason ? 'stopped' : 'failure') : 'success',
@@ -101,11 +107,26 @@ export class EffectRunner {
     if (context.cost) await budgets?.pay(call, context.cost);
 
     const slots = call.secrets ?? [];
-    const outcome = { ...traits, output: secrets.mask(output, slots), cost: context.cost };
+    const outcome = { ...traits, output: secrets[error ? 'maskError' : 'mask'](output, slots), cost: context.cost };
     if (!error) return outcome;
-    const { code, message } = secrets.mask(error, slots);
+    const { code, message } = secrets.maskError(error, slots);
     if (!stop.reason) context.log.warn({ code, error: message.slice(0, LONGEST_MESSAGE) }, 'An attempt failed');
     return { ...outcome, error: { code, message: message.slice(0, LONGEST_MESSAGE) }, interrupted };
+  }
+
+  /**
+   * Failing while an earlier attempt is at work would let the undo overtake that attempt. The wait is here, and not in
+   * the interpreter, so that it adds nothing to the run's history.
+   */
+  private async attemptUntilFree(call: EffectCall, context: CallContext, interrupted: boolean): Promise<Outcome> {
+    const deadline = Date.now() + BUSY_WAIT_MS.total;
+    for (let pauseMs = BUSY_WAIT_MS.first; ; pauseMs = Math.min(2 * pauseMs, BUSY_WAIT_MS.longest)) {
+      const { busy, ...outcome } = await this.attempt(call, context);
+      if (!busy || !(call.inDoubt || interrupted)) return outcome;
+      const isOver =
+        Date.now() >= deadline || !(await sleep(pauseMs, true, { signal: context.signal }).catch(() => false));
+      if (isOver) return { ...outcome, uncertain: true, transient: false };
+    }
   }
 
   private async attempt(call: EffectCall, context: CallContext): Promise<Outcome> {

@@ -120,7 +120,14 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
     temporal.startOver(undefined);
     if (worker.getState() === 'RUNNING') worker.shutdown();
   };
-  const drained = worker.run().finally(() => connection.close());
+  braid.workerFault = undefined;
+  const drained = worker
+    .run()
+    .catch((error: unknown) => {
+      braid.workerFault = messageOf(error);
+      throw error;
+    })
+    .finally(() => connection.close());
   temporal.startOver(connection);
   // Once the store has moved, it takes this place's runs for ended, and would record none of their calls.
   if (displaced.aborted) drain();

@@ -141,7 +141,13 @@ export const batch = defineControl({
       waiter: host.address,
     };
     await host.services.openBatch(spec, items as Json[]);
-    const job = { engine: run.request.engine, batch: id, step, caller: run.asCaller(), shared: shared as JsonObject };
+    const job = {
+      engine: run.request.engine,
+      batch: id,
+      step,
+      caller: run.asCaller(context.undone),
+      shared: shared as JsonObject,
+    };
     const onCounts = (batch: BatchCounts): void => note({ batch });
     if (!refusal) {
       await (hasCrews

@@ -57,6 +57,8 @@ export interface Task extends Call {
   stopOn?: string[];
   undo?: Call;
   cleanup?: boolean;
+  /** Set only on the task that runs an undo: how often its subject was undone before. */
+  undone?: number;
 }
 
 export interface Workflow {

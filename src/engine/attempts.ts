@@ -34,7 +34,8 @@ export async function attemptEffect(
   let cost: Outcome['cost'];
   for (let attempt = 1; !stop.reason; attempt++) {
     attempts.onAttempt?.();
-    const outcome = await host.effect({ ...call, attempt, ...(attempts.retry === 'never' && { once: true }) }, stop);
+    const once = attempts.retry === 'never' || undefined;
+    const outcome = await host.effect({ ...call, attempt, once, inDoubt: uncertain || undefined }, stop);
     cost = addCost(cost, outcome.cost);
     if (!outcome.error) return { output: outcome.output, cost };
 

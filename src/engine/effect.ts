@@ -67,6 +67,8 @@ export interface FailureTraits {
   repeatable?: boolean;
   /** A refusal which also shows that no earlier attempt under the same key took effect. */
   conclusive?: boolean;
+  /** An earlier attempt under the same key may still be at work. If there was one, the call is made again until it ends. */
+  busy?: boolean;
   retryAfterMs?: number;
   /** The outputs that the failed task still gives, such as a response's status. */
   output?: JsonObject;

@@ -8,6 +8,10 @@ export const ENGINE = 2;
 const CHANGES = {
   /** An activity's id names its step. Engine 1 only counted its activities. */
   namedActivities: 2,
+  /** A user's idempotency key gains a suffix once it is spent. Engine 1 always sent it as it was written. */
+  spentKeys: 2,
+  /** A wait keeps its event until the turn is over. Engine 1 lost it if the turn then failed. */
+  keptEvents: 2,
 };
 
 /** A missing `engine` means engine 1 (Braid 0.1.0), which wrote no number. */

@@ -36,6 +36,8 @@ export interface EffectCall {
   budgets?: Budget[];
   /** Set for an effect that only one worker can serve. */
   taskQueue?: string;
+  /** An earlier attempt under this key may have taken effect. */
+  inDoubt?: boolean;
 }
 
 /** Names an attempt in histories and journals. Open runs depend on these names. */

@@ -1,12 +1,13 @@
 import { parseInput } from '../definition/contract.js';
-import { BraidError, toErrorInfo } from '../values/errors.js';
-import { asText, type JsonObject } from '../values/json.js';
+import { toErrorInfo } from '../values/errors.js';
+import { type JsonObject } from '../values/json.js';
 import type { Call, Tool } from '../definition/workflow.js';
 import { attemptEffect, policyOf } from './attempts.js';
 import { addCost } from './cost.js';
 import { ABORTED, type Outcome } from './host.js';
 import { digest } from './ids.js';
 import type { InlineNode, NodeContext, StepMemory } from './node.js';
+import { keyedCall, noteRefusal } from './retry/user-keys.js';
 import type { Prepared, RunState } from './run-state.js';
 import type { TaskState, Trace } from './run.js';
 import type { Stop } from './stop.js';
@@ -48,6 +49,7 @@ export async function invoke(site: Site, call: Call, prepared: Prepared): Promis
   try {
     const outcome = await (node ? invokeInline(site, call, node, prepared) : invokeEffect(site, call, prepared));
     trace.uncertain = outcome.uncertain || undefined;
+    if (outcome.conclusive) noteRefusal(trace);
     state.cost = addCost(state.cost, outcome.cost);
     return outcome;
   } finally {
@@ -55,22 +57,13 @@ export async function invoke(site: Site, call: Call, prepared: Prepared): Promis
   }
 }
 
-function keyToSend({ run, repeat, key }: Site, { idempotencyKey }: Call): string {
-  if (!idempotencyKey) return key;
-  const chosen = asText(run.render(idempotencyKey, repeat) ?? '');
-  // Every run would share an empty key, and the server would answer them all with the first run's result.
-  if (chosen === '') throw new BraidError('INVALID_INPUT', '"idempotency_key" gave no value.');
-  return chosen;
-}
-
 function invokeEffect(site: Site, call: Call, { input, secrets, taskQueue }: Prepared): Promise<Outcome> {
   const { run, step, state, trace } = site;
   const { id, conversationId, scheduleId, workspace } = run.request;
   const effect = {
     uses: call.uses,
-    input,
+    ...keyedCall(site, call, input),
     ...(secrets.length > 0 && { secrets }),
-    key: keyToSend(site, call),
     step,
     run: { id, workflowId: run.workflow.id, task: site.taskId, conversationId, scheduleId, workspace },
     budgets: run.budgets,
@@ -153,7 +146,8 @@ async function invokeInner(
   const { host } = outer.run;
   const key = digest(`${outer.key}\n${name}`);
   const step = `${outer.step}/${name}`;
-  const trace = Object.assign(memory, { fingerprint: '', key, continues: outer.trace.continues });
+  const { continues, undone } = outer.trace;
+  const trace = Object.assign(memory, { fingerprint: '', key, continues, undone: undone || undefined });
   let release: (() => void) | undefined;
   try {
     while (outer.run.mustYield) await outer.run.yieldToOthers();

@@ -5,6 +5,8 @@ import { isObject, type Json, type JsonObject } from '../values/json.js';
 import { checkedSize, inMib, limitError, LIMITS } from '../values/limits.js';
 import { rootOf } from '../definition/pins.js';
 import type { Call, Program, Workflow } from '../definition/workflow.js';
+import { engineHas } from './engines.js';
+import { withCountsAbove } from './retry/user-keys.js';
 import type { Caller, Host } from './host.js';
 import type { InlineNode } from './node.js';
 import type { Budget, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
@@ -68,13 +70,16 @@ export class RunState implements ScopeFacts {
     return callbackTasksOf(this.workflow, this.nodes);
   }
 
-  asCaller(): Caller {
+  /** `undone`: how often the calling task has been undone. */
+  asCaller(undone = 0): Caller {
+    const hasSpentKeys = undone > 0 && engineHas(this.request, 'spentKeys');
     const { id, callbacks, callStack, conversationId, scheduleId, scheduledAt, workspace } = this.request;
     return {
       id,
       heritage: {
         callbacks,
         callStack: [...callStack, { id: this.workflow.id, name: this.workflow.name }],
+        undoneAbove: hasSpentKeys ? withCountsAbove(this.request, undone) : this.request.undoneAbove,
         budgets: this.budgets,
         conversationId,
         scheduleId,

@@ -22,6 +22,8 @@ export interface Inherited {
   callbacks: { baseUrl: string; secret: string };
   /** The workflows above the run, outermost first. */
   callStack: { id: string; name: string }[];
+  /** How often the calling task of each of those has been undone. It is absent, or short, where the rest are 0. */
+  undoneAbove?: number[];
   budgets?: Budget[];
   conversationId?: string;
   scheduleId?: number;
@@ -70,6 +72,12 @@ export interface Trace extends Versioned {
   uncertain?: boolean;
   /** Some turns or items took effect. */
   partial?: boolean;
+  /** The user's own idempotency key, as it was last sent. */
+  sentKey?: string;
+  /** How often a server has refused this turn under the user's key, since the last undo. */
+  refusals?: number;
+  /** The user's key may stand for a call with another input, so a refusal does not free the task of it. */
+  keyInUse?: boolean;
   /** What a control node chose to remember. */
   memo?: Json;
   /** The turn that is under way or comes next. */

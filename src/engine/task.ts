@@ -5,7 +5,7 @@ import { handOver } from './handover.js';
 import type { Outcome } from './host.js';
 import { takeOver } from './retry/take-over.js';
 import type { RunState } from './run-state.js';
-import type { TaskState } from './run.js';
+import type { TaskState, Trace } from './run.js';
 import { Permit } from './permits.js';
 import type { Stop, StopReason } from './stop.js';
 import { withTimeout } from './timeout.js';
@@ -58,6 +58,8 @@ async function start(
   // A stop from outside, such as the run's own timeout, is not this task's failure.
   settle(state, outcome, stop.reason, stop.reason !== outer.reason);
   holdResult(run, task, state);
+  // A wait's memo is a second copy of its event, which only a retry of a failed task needs.
+  if (!state.error && run.nodes.get(task.uses)?.hasCallback) (state.trace as Trace).memo = undefined;
 }
 
 function settle(state: TaskState, outcome: Outcome, reason: StopReason | undefined, isOwnLimit: boolean): void {

@@ -61,7 +61,7 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
       if (isOver) return outcome;
 
       const index = loop.index + 1;
-      Object.assign(trace, { loop: { ...ended, index }, uncertain: undefined, memo: undefined });
+      Object.assign(trace, { loop: { ...ended, index }, uncertain: undefined, memo: undefined, refusals: undefined });
       trace.inputScope = { ...trace.inputScope, loop };
       if (index - (trace.firstTurn ?? 0) >= task.repeat.max) {
         trace.firstTurn = index;

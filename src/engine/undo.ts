@@ -1,4 +1,5 @@
 import type { Call, Task } from '../definition/workflow.js';
+import { engineHas } from './engines.js';
 import { walkGraph } from './graph.js';
 import { standingOf } from './retry/standing.js';
 import { RunState } from './run-state.js';
@@ -15,6 +16,8 @@ function runUndo(run: RunState, task: Task, undo: Call, subject: TaskState, labe
     needs: reads.map((id) => ({ task: id, need: 'terminal' })),
     join: 'all',
     onError: 'fail',
+    // A second refund under the first one's key would be answered with the first one's result.
+    ...(engineHas(run.request, 'spentKeys') && { undone: subject.trace?.undone }),
   };
   const earlier = subject.undo;
   subject.undo = { status: 'pending', attempts: 0, trace: earlier?.trace };

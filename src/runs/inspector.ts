@@ -8,6 +8,7 @@ import { suggest } from '../values/nearest.js';
 import { rootOf } from '../definition/pins.js';
 import type { Task, Workflow } from '../definition/workflow.js';
 import type { RunRecord } from '../engine/run.js';
+import { withKeyHeader } from '../engine/retry/user-keys.js';
 import { callbackTasksOf, scopeOf } from '../engine/scope.js';
 import { Secrets } from '../secrets/secrets.js';
 import { taskRecordOf, viewOf, type LiveCounts, type View } from '../engine/views.js';
@@ -56,6 +57,7 @@ export class Inspector {
     return {
       ...taskRecordOf(task, record, await this.liveCounts(head)),
       input: state?.trace ? await this.inputOf(head, task.id, record) : null,
+      idempotency_key: state?.trace?.sentKey ?? null,
       output: state?.output ?? null,
       collected: state?.collected ?? null,
     };
@@ -89,7 +91,11 @@ export class Inspector {
         path,
         parts: parts.map((part) => (typeof part === 'string' ? part : '***')),
       }));
-      return new Secrets({}).fill(value, masked);
+      const { sentKey } = state.trace;
+      return new Secrets({}).fill(
+        sentKey === undefined ? value : withKeyHeader(task.uses, value as JsonObject, sentKey),
+        masked,
+      );
     } catch (error) {
       // A turn that failed on its own input expression has no input to show.
       if (error instanceof BraidError) return null;

@@ -1,4 +1,5 @@
 // The rules of overlap and catching up. Each function is given a locked store, and calls nothing else.
+import { randomUUID } from 'node:crypto';
 import { rootRunId } from '../engine/ids.js';
 import type { ScheduleStore } from './store/schedules.js';
 import {
@@ -26,7 +27,9 @@ function enter(store: ScheduleStore, schedule: Schedule, state: Execution['state
 
 async function startRunning(store: ScheduleStore, schedule: Schedule, execution: Execution): Promise<void> {
   const startedAt = Date.now();
-  const firstRunId = rootRunId(nameOf(schedule.settings.target), `${schedule.uid} ${execution.id}`);
+  // Idempotency keys follow from a run's id. A row's number would come again, for another time, after a restore.
+  const identity = execution.cause === 'trigger' ? randomUUID() : `at ${execution.scheduledAt}`;
+  const firstRunId = rootRunId(nameOf(schedule.settings.target), `${schedule.uid} ${identity}`);
   await store.executions.change(execution, { state: 'running', startedAt, firstRunId });
   await store.change(schedule, { lastRunAt: startedAt, retryCount: 0 });
   store.send({ kind: 'start execution', target: executionWorkflowId(execution), subject: String(execution.id) });

@@ -36,7 +36,7 @@ function maskCutSecrets(message: string, secrets: string[]): string {
 }
 
 /** Returns the same object if nothing is masked, so that a large value with no secrets is not copied. */
-function masked(value: unknown, masking: Masking, isMessage: boolean): unknown {
+function masked(value: unknown, masking: Masking, isError: boolean, isMessage = isError): unknown {
   if (typeof value === 'string' || typeof value === 'number') {
     const text = String(value);
     const whole = text.replace(masking.pattern, MASK);
@@ -45,12 +45,15 @@ function masked(value: unknown, masking: Masking, isMessage: boolean): unknown {
   }
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) {
-    const items = value.map((item) => masked(item, masking, false));
+    const items = value.map((item) => masked(item, masking, isError, false));
     return items.some((item, index) => item !== value[index]) ? items : value;
   }
   let changed = false;
   const entries = Object.entries(value).map(([key, part]) => {
-    const entry = [key.replace(masking.pattern, MASK), masked(part, masking, key === 'message')] as const;
+    const entry = [
+      key.replace(masking.pattern, MASK),
+      masked(part, masking, isError, isError && key === 'message'),
+    ] as const;
     changed ||= entry[0] !== key || entry[1] !== part;
     return entry;
   });
@@ -79,17 +82,25 @@ export class Secrets {
     }, input);
   }
 
-  /** Mask a message before cutting it short, never after. */
-  mask<Value>(value: Value, slots: SecretSlot[]): Value {
+  /** For errors and logs. It also masks a secret's start where a message was cut, which in data would be chance. */
+  maskError<Value>(value: Value, slots: SecretSlot[]): Value {
+    return this.mask(value, slots, true);
+  }
+
+  /** Mask a text before cutting it short, never after. */
+  mask<Value>(value: Value, slots: SecretSlot[], isError = false): Value {
     if (slots.length === 0 && this.alwaysMasked.length === 0) return value;
     const masking = this.maskingFor(slots);
-    return masking.secrets.length === 0 ? value : (masked(value, masking, true) as Value);
+    return masking.secrets.length === 0 ? value : (masked(value, masking, isError) as Value);
   }
 
   private required(name: string): string {
     const value = this.values.get(name);
     if (value !== undefined) return value;
-    throw new BraidError('SECRET_NOT_SET', `The secret ${name} is not set. Start the worker with ${PREFIX}${name}.`);
+    // The next attempt may go to a worker that has the secret.
+    throw new BraidError('SECRET_NOT_SET', `The secret ${name} is not set. Start the worker with ${PREFIX}${name}.`, {
+      kind: 'unavailable',
+    });
   }
 
   private maskingFor(slots: SecretSlot[]): Masking {

@@ -34,6 +34,7 @@ export function dataConverterOver(values: LargeValues): DataConverter {
   };
   return {
     payloadConverterPath: createRequire(import.meta.url).resolve('#payload-converter'),
+    failureConverterPath: createRequire(import.meta.url).resolve('#failure-converter'),
     externalStorage: new ExternalStorage({ drivers: [driver], payloadSizeThreshold: INLINE_BYTES }),
   };
 }

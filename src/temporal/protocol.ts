@@ -37,7 +37,7 @@ export interface ExpressActivities {
 /** A run's Temporal workflow type is its workflow's name, so that Temporal UI lists it by that. */
 function workflowTypeOf(name: string): string {
   const isTaken = /^(braid[A-Z]|__|default$)/.test(name) || name in Object.prototype;
-  return (isTaken ? `${name} (workflow)` : name).slice(0, 60);
+  return (isTaken ? `${name} (workflow)` : name).slice(0, 60).toWellFormed();
 }
 
 /** Temporal UI reads summaries as Markdown, and users' text must stay text there. */

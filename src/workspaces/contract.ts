@@ -29,7 +29,7 @@ export interface Action<Input extends z.ZodObject = z.ZodObject, Output extends 
 
 /** The task queue of the worker that serves a workspace. */
 export function workspaceQueue(workspace: string): string {
-  return `braid-workspace-${workspace}`;
+  return `braid-workspace-${workspace.toWellFormed()}`;
 }
 
 /** The effect is in no catalog, so no file can name it. */

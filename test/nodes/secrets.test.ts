@@ -31,7 +31,7 @@ test('long secrets and keys are masked everywhere, short ones only where they we
 });
 
 test('the start of a secret is masked in a message that was cut short', () => {
-  expect(secrets.mask({ message: 'Unexpected token in "tok_a/b+c "...' }, [])).toEqual({
+  expect(secrets.maskError({ message: 'Unexpected token in "tok_a/b+c "...' }, [])).toEqual({
     message: 'Unexpected token in "***"...',
   });
 });

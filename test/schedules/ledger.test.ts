@@ -43,6 +43,22 @@ async function entries({ id }) {
 inBothStores((stores) => {
   beforeEach(async () => void (store = (await stores.open()).schedules));
 
+  test("after a restore, a firing's run has the id of its own time and of no other", async () => {
+    const uid = randomUUID();
+    const runIdAt = async (after) => {
+      store = (await stores.open()).schedules;
+      const settings = applyChange({
+        fields: { run_at: EACH_SECOND },
+        workflow: { id: 'id', name: 'name' },
+        now: START,
+      });
+      await fire(await store.locked((locked) => transitions.create(locked, uid, settings, START + after)), after);
+      return (await store.executions.inState('running', {}))[0].firstRunId;
+    };
+    const [first, again, later] = [await runIdAt(0), await runIdAt(0), await runIdAt(5000)];
+    expect([again === first, later === first]).toEqual([true, false]);
+  });
+
   test('a year of downtime costs a schedule that fires each second one late execution and one entry', async () => {
     const schedule = await create({});
     await fire(schedule, YEAR + 500);

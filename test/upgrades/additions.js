@@ -6,6 +6,8 @@ const ADDED = {
   inputScope: 'fingerprint',
   // This changes only what the store answers, and a replay has the recorded answer.
   timedOut: 'givingUp',
+  // This changes only what a worker makes of a 409, and a replay has the recorded outcome.
+  inDoubt: 'attempt',
 };
 
 /**

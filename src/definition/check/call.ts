@@ -4,6 +4,7 @@ import type { Template } from '../../expressions/template.js';
 import { isObject, type Json } from '../../values/json.js';
 import { RETRY_KEYS, type CALL_KEYS } from '../keys.js';
 import type { Call } from '../workflow.js';
+import { keyHeaderIn } from '../user-key.js';
 import { checkPorts, literalParts } from './ports.js';
 import { observerAt, type Place } from './reads.js';
 import type { Fields, Report } from './report.js';
@@ -48,6 +49,16 @@ function noteTraits(node: NodeContract, input: Template, path: KeyPath, { outlin
   }
 }
 
+function checkKeyOfLoop(fields: Fields<typeof CALL_KEYS>, path: KeyPath, reads: KeyPath[], report: Report): void {
+  const header = keyHeaderIn(fields.uses ?? '', fields.with);
+  if (!header && fields.idempotency_key === undefined) return;
+  const at = [...path, ...(header ? ['with', 'headers', header.name] : ['idempotency_key'])];
+  if (reads.some((read) => at.every((key, index) => read[index] === key))) return;
+  const message =
+    'This key is the same in every turn, so the server would answer them all as it did the first. Add ${{ repeat.index }} to it.';
+  report.add('INVALID_VALUE', at, message);
+}
+
 /** Compiles what a task, an undo and a tool have in common. */
 export function compileCall(
   fields: Fields<typeof CALL_KEYS>,
@@ -69,6 +80,7 @@ export function compileCall(
   if (fields.idempotency_key !== undefined) {
     call.idempotencyKey = compileTemplate(fields.idempotency_key, observerAt(place), [...path, 'idempotency_key']);
   }
+  if (place.loop && !isTool) checkKeyOfLoop(fields, path, place.loop.reads, report);
   if (node && node.kind !== 'effect') {
     const refuse = (key: string): void =>
       report.add('KEY_NOT_ALLOWED', [...path, key], `"${key}" is for effect nodes, and ${node.type} is not one.`);

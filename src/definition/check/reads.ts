@@ -27,7 +27,7 @@ export interface Place {
   needs: Needs;
   stage: 'task' | 'undo' | 'cleanup' | 'outputs';
   /** Set inside a loop. */
-  loop?: { node: NodeContract | undefined };
+  loop?: { node: NodeContract | undefined; /** Receives the paths that read `repeat`. */ reads: KeyPath[] };
   /** Set where secrets are allowed, or else says why they are not. */
   secrets?: true | string;
   onSecret?(): void;
@@ -78,6 +78,7 @@ function readRepeat(place: Place, path: KeyPath, [field, ...rest]: string[]): vo
     const message = '`repeat` can only be read in the "with", "idempotency_key" and "repeat" of a task that repeats.';
     return place.outline.report.add('NOT_IN_LOOP', path, message);
   }
+  place.loop.reads.push([...path]);
   checkField(place, path, '`repeat`', ['index', 'last'], field);
   if (field !== 'last') return;
   checkField(place, path, '`repeat.last`', ['status', 'output', 'error'], rest[0]);

@@ -75,7 +75,7 @@ export function compileTask(entry: Entry, outline: Outline, toolbox: Toolbox): T
   const { id, fields, node } = entry;
   const path = ['tasks', id];
   const once: Place = { outline, needs: new Map(), stage: fields.cleanup ? 'cleanup' : 'task' };
-  const eachTurn = fields.repeat === undefined ? once : { ...once, loop: { node } };
+  const eachTurn = fields.repeat === undefined ? once : { ...once, loop: { node, reads: [] } };
   const task: Task = {
     id,
     ...compileCall(fields, node, path, eachTurn),

@@ -1,10 +1,12 @@
 import type { Task } from '../../definition/workflow.js';
+import { engineHas } from '../engines.js';
 import { digest } from '../ids.js';
 import type { Prepared, RunState } from '../run-state.js';
 import type { TaskState, Trace } from '../run.js';
 import { changeSince, fingerprintsOf, type Subject } from './fingerprints.js';
 import { decide } from './rules.js';
 import { standingOf, type Standing } from './standing.js';
+import { spentKeysOf } from './user-keys.js';
 
 /** The state that a task starts with. If `reused` is set, this is the task's whole result. */
 type Start = Partial<TaskState> & { trace: Trace };
@@ -19,6 +21,7 @@ function freshStart(run: RunState, subject: Subject, earlier: TaskState | undefi
   const key = node?.kind === 'pure' ? '' : digest(`${seed}\n${task.id}`);
   const trace: Trace = { ...fingerprintsOf(subject, run.request), key };
   if (run.request.continues && isFirst) trace.continues = true;
+  if (task.undone) trace.undone = task.undone;
   if (task.repeat) trace.loop = { index: 0, last: null };
   return { trace, collected: task.repeat?.collect && [] };
 }
@@ -34,7 +37,8 @@ export function takeOver(run: RunState, task: Task, prepared: Prepared, earlier:
   if (!before) return start;
 
   const standing = standingOf(earlier) as Exclude<Standing, 'half undone'>;
-  const { takes, keepsKey } = decide(standing, changeSince(before, subject, trace), node);
+  const change = changeSince(before, subject, trace);
+  const { takes, keepsKey } = decide(standing, change, node);
   if (takes === 'result') return { ...earlier, trace: before, reused: true, cost: undefined, undo: undefined };
   if (keepsKey) {
     const undone = (before.undone ?? 0) + (standing === 'undone' ? 1 : 0);
@@ -47,5 +51,7 @@ export function takeOver(run: RunState, task: Task, prepared: Prepared, earlier:
     // The turn that is repeated may have been collected already, so drop its value.
     start.collected = earlier.collected?.slice(0, trace.loop?.index);
   }
+  const isSameTurn = before.loop?.index === trace.loop?.index;
+  if (engineHas(run.request, 'spentKeys')) Object.assign(trace, spentKeysOf(before, standing, change, isSameTurn));
   return start;
 }

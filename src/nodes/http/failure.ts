@@ -10,6 +10,12 @@ const QUOTED_BODY_BYTES = 300;
 /** Refusals that a server can give without looking up the idempotency key, or while an earlier attempt is at work. */
 const SILENT_ON_EARLIER_ATTEMPTS = new Set([401, 403, 407, 409, 425, 429, 503]);
 
+const KEY_REFUSAL_BYTES = 10_000;
+const SHOULD_RETRY = new Map<string | undefined, boolean>([
+  ['true', true],
+  ['false', false],
+]);
+
 export function isOk(status: number, accepted: HttpInput['ok_statuses']): boolean {
   if (accepted === undefined) return status >= 200 && status < 300;
   const names = [`${status}`, `${Math.floor(status / 100)}xx`];
@@ -28,11 +34,15 @@ export function statusFailure(input: HttpInput, output: HttpOutput, bodyBytes: n
   const refused = status === 503 || (status >= 400 && status < 500 && status !== 408);
   const said = bodyBytes > 0 && bodyBytes <= QUOTED_BODY_BYTES ? `: ${asText(output.body).trim()}` : '.';
   const answer = `${status} ${STATUS_CODES[status] ?? ''}`.trim();
+  const advice = SHOULD_RETRY.get(output.headers['stripe-should-retry']);
+  // A server that refuses a key, because it came with another request, has seen an earlier call under it.
+  const isAboutKey = bodyBytes <= KEY_REFUSAL_BYTES && /idempoten/i.test(asText(output.body));
   return new NodeError('HTTP_STATUS', `${input.method} ${input.url} answered ${answer}${said}`, {
-    transient: status === 408 || status === 429 || status >= 500,
+    transient: advice ?? (status === 408 || status === 429 || status >= 500),
     uncertain: acted || !refused,
-    conclusive: !acted && refused && !SILENT_ON_EARLIER_ATTEMPTS.has(status),
-    repeatable: isIdempotent(input.method),
+    conclusive: !acted && refused && !SILENT_ON_EARLIER_ATTEMPTS.has(status) && !isAboutKey && advice !== true,
+    busy: status === 409 && !acted && advice !== false,
+    repeatable: advice === true || isIdempotent(input.method),
     retryAfterMs: retryAfterMs(output.headers['retry-after']),
     output,
   });

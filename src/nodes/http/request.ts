@@ -39,6 +39,8 @@ function headerValue(name: string, given: string): string {
 /** Nested values are named `a[b][0]`, as form APIs expect. */
 function formFields(name: string, value: Json): string[] {
   if (value === null) return [];
+  if (typeof value !== 'object' && !`${name} ${value}`.isWellFormed())
+    throw invalid(`The field "${name}" holds half of a character, such as an emoji that was cut, and cannot be sent.`);
   if (typeof value !== 'object') return [`${encodeURIComponent(name)}=${encodeURIComponent(value)}`];
   return Object.entries(value).flatMap(([key, part]) => formFields(name === '' ? key : `${name}[${key}]`, part));
 }

@@ -18,9 +18,17 @@ export const subflow = defineControl({
   output: subflowOutput,
   targets: ({ workflow_path: target }) => (typeof target === 'string' && target !== '' ? [target] : []),
   outputOnRefusal: refusedOutputs,
-  async run(input, { run, step, key, continues, stop, note }) {
+  async run(input, { run, step, key, continues, undone, stop, note }) {
     const onStart = (childRunId: string): void => note({ childRunId });
-    const site = { host: run.host, caller: run.asCaller(), program: run.program, step, origin: key, continues, stop };
+    const site = {
+      host: run.host,
+      caller: run.asCaller(undone),
+      program: run.program,
+      step,
+      origin: key,
+      continues,
+      stop,
+    };
     const { outputs: output, succeeded, record } = await callSubflow({ ...site, isItem: false, onStart }, input);
     const cost = record && costOfRun(record);
     if (record && isIncomplete(record)) note({ incomplete: true });
