@@ -39,6 +39,8 @@ const start = z
 const retry = z
   .object({
     latest: z.boolean().optional().describe('Use the workflow as it is now, not as the run pinned it.'),
+    rerun: z.array(z.string()).optional().describe('Tasks that run again under new keys, whatever became of them.'),
+    skip: z.array(z.string()).optional().describe('Tasks that do not run. Those that wait for them go on.'),
     wait_seconds,
   })
   .meta({ id: 'RetryRun' });
@@ -130,14 +132,17 @@ export class RunsController {
     description: 'Starts a new run that repeats only what did not succeed or was undone, and what reads its results.',
     status: 201,
     returns: runSchema,
-    errors: { 404: NO_RUN, 409: 'The run is still open, was already retried, or has nothing to retry.' },
+    errors: {
+      404: NO_RUN,
+      409: 'The run is still open, was already retried, has nothing to retry, or has an old call of unknown outcome.',
+    },
   })
   retry(
     @Param('id') id: string,
-    @Body({ schema: retry }) { latest, wait_seconds: waitSeconds }: z.output<typeof retry>,
+    @Body({ schema: retry }) { wait_seconds: waitSeconds, ...plan }: z.output<typeof retry>,
     @IdempotencyKey() idempotencyKey: string | undefined,
     @WaitSignal() signal: AbortSignal,
   ): Promise<Run> {
-    return this.braid.runs.retry(id, { latest, waitSeconds, idempotencyKey, signal });
+    return this.braid.runs.retry(id, { ...plan, waitSeconds, idempotencyKey, signal });
   }
 }

@@ -1,7 +1,6 @@
 import { CancelledFailure } from '@temporalio/common';
 import type { EffectNode } from '../src/engine/effect.js';
 import type { EffectCall, Outcome } from '../src/engine/host.js';
-import { Stop } from '../src/engine/stop.js';
 import { failureOf, type Dispatch } from '../src/temporal/protocol.js';
 import type { EffectRunner } from './effects.js';
 import { runDispatched, type DispatchRules } from './dispatch.js';
@@ -16,10 +15,7 @@ export function effectActivities(
 ): Record<string, EffectActivity> {
   const activity: EffectActivity = (call, dispatch = {}) =>
     runDispatched(dispatch, rules, async ({ cancelled, dropped, interrupted }) => {
-      const stop = new Stop();
-      stop.follow(cancelled);
-      stop.follow(dropped);
-      const outcome = await runner.run(call, stop, interrupted);
+      const outcome = await runner.run(call, { stopped: cancelled, dropped }, interrupted);
       if (!outcome.error) return outcome;
       // The task has not failed: this error makes Temporal give the call to another worker.
       if (dropped.reason) throw new Error('The worker gave the call up.');

@@ -6,11 +6,13 @@ import { checkedSize } from '../src/values/limits.js';
 import { addCost, costOf } from '../src/engine/cost.js';
 import { NodeError, type EffectNode, type Log } from '../src/engine/effect.js';
 import { ABORTED, type EffectCall, type Outcome } from '../src/engine/host.js';
+import { forgottenKey, mayBeForgotten, OUTCOME_UNKNOWN } from '../src/engine/retry/forgotten-keys.js';
 import type { Secrets } from '../src/secrets/secrets.js';
 import type { Stop } from '../src/engine/stop.js';
 import type { Observer } from '../src/metrics/observer.js';
 import type { Budgets } from '../src/budgets/budgets.js';
 import { CallContext } from './call-context.js';
+import { withCutOff, type CallStops } from './cut-off.js';
 
 /** How long a node that is told to stop may take to say how far it got. */
 const ABORT_GRACE_MS = 500;
@@ -32,6 +34,14 @@ export interface EffectSetup {
   /** Absent on a worker with no store. */
   budgets?: Budgets;
   observer?: Observer;
+}
+
+/** The outcome of a call that must not be made. */
+function refusalOf(call: EffectCall, { stopped, dropped }: CallStops, interrupted: boolean): Outcome | undefined {
+  if (stopped.reason ?? dropped.reason) return { ...ABORTED, uncertain: interrupted };
+  if (interrupted && call.once) return NOT_REPEATED;
+  if (!(interrupted || call.inDoubt) || !mayBeForgotten(call.sentAt, Date.now())) return undefined;
+  return { error: { code: OUTCOME_UNKNOWN, message: forgottenKey('The call') }, uncertain: true };
 }
 
 function failureOf(error: unknown): Outcome {
@@ -81,16 +91,16 @@ export class EffectRunner {
   }
 
   /** Never rejects. `interrupted`: a worker that was lost may have begun this same attempt. */
-  async run(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome> {
-    const outcome = await this.outcomeOf(call, stop, interrupted);
+  async run(call: EffectCall, stops: CallStops, interrupted: boolean): Promise<Outcome> {
+    const outcome =
+      refusalOf(call, stops, interrupted) ??
+      (await withCutOff(call, stops, (stop) => this.outcomeOf(call, stop, interrupted)));
     if (!interrupted || !this.nodes.get(call.uses)?.paid) return outcome;
     // What the lost worker spent is unknown, so record it as unpriced instead of zero.
     return { ...outcome, cost: addCost(outcome.cost, costOf(call.uses, { usd: null })) };
   }
 
   private async outcomeOf(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome> {
-    if (stop.reason) return { ...ABORTED, uncertain: interrupted };
-    if (interrupted && call.once) return NOT_REPEATED;
     const { secrets, budgets, log, observer } = this.setup;
     const began = performance.now();
     const context = new CallContext(call, log, secrets);

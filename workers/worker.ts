@@ -70,7 +70,7 @@ function activitiesOf(braid: Braid, onStall: ReportStall, isDraining: () => bool
     log,
     observer,
     onStall,
-    effect: (call, stop, interrupted) => runner.run(call, stop, interrupted),
+    effect: (...attempt) => runner.run(...attempt),
     openInline: (start) => recovery.open(start, true),
     save: (run) => store.runs.open(run),
     runLane: (...lane) => runExpressLane(store.batches, ...lane),

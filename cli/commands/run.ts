@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { RetryPlan } from '../../src/runs/launcher.js';
 import type { Run } from '../../src/runs/shapes.js';
 import { BraidError } from '../../src/values/errors.js';
 import { route, type Api } from '../api/api.js';
@@ -6,7 +7,7 @@ import { withApi, type Connection } from '../client/connect.js';
 import { followRun } from '../client/follow.js';
 import { addInputOptions, GivenInput, type InputOptions } from '../input.js';
 import { printResult, say, styled } from '../output/terminal.js';
-import { envOf, type GlobalOptions } from '../settings.js';
+import { envOf, collect, type GlobalOptions } from '../settings.js';
 import { planOf } from '../workflow-files.js';
 import { addAllowOption, openWorkspace } from './workspace.js';
 
@@ -52,9 +53,10 @@ async function run(target: string, options: RunOptions): Promise<void> {
   });
 }
 
-function retry(id: string, options: StartOptions & { latest?: boolean }): Promise<void> {
+function retry(id: string, options: StartOptions & RetryPlan): Promise<void> {
+  const { latest, rerun, skip } = options;
   return withApi(options, 'works', async (api, connection) => {
-    const started = await api.post<Run>(route`/runs/${id}/retry`, { latest: options.latest }, options.idempotencyKey);
+    const started = await api.post<Run>(route`/runs/${id}/retry`, { latest, rerun, skip }, options.idempotencyKey);
     await present(connection, options, started);
   });
 }
@@ -79,6 +81,8 @@ export function addRunCommands(program: Command): void {
     .description('start a run that repeats only what did not succeed or was undone')
     .argument('<run>')
     .option('--latest', 'use the workflow as it is now, not as the run had it')
+    .option('--rerun <task>', 'run this task again under a new key, whatever became of it; may be repeated', collect)
+    .option('--skip <task>', 'go on without this task; may be repeated', collect)
     .action(retry);
   program
     .command('cancel')

@@ -30,6 +30,7 @@ async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Cl
   const { index, item, origin, continues } = claim;
   const id = idOfItem(item);
   const site = {
+    engine: job.engine,
     host,
     caller: job.caller,
     program,

@@ -17,6 +17,8 @@ export interface Attempts {
   retry: Call['retry'];
   /** An earlier run's call under the same key may have taken effect. */
   uncertain: boolean;
+  /** That call may have had another input, so a refusal of this one says nothing of it. */
+  keyInUse?: boolean;
   onAttempt?(): void;
   /** Waits between attempts. Resolves to false if the wait was stopped. */
   pause(ms: number, summary: string): Promise<boolean>;
@@ -40,7 +42,8 @@ export async function attemptEffect(
     if (!outcome.error) return { output: outcome.output, cost };
 
     // Doubt carries over: an unanswered attempt may have taken effect, even if a later attempt reached no server.
-    uncertain = !outcome.conclusive && Boolean(uncertain || outcome.uncertain || outcome.interrupted);
+    const isSettled = outcome.conclusive && !attempts.keyInUse;
+    uncertain = !isSettled && Boolean(uncertain || outcome.uncertain || outcome.interrupted);
     const isSafe = !outcome.uncertain || outcome.repeatable || attempts.retry !== undefined;
     const askedMs = outcome.retryAfterMs ?? 0;
     const isSpent = attempt >= policy.maxAttempts || askedMs > LONGEST_RETRY_AFTER_MS;

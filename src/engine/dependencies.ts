@@ -7,10 +7,13 @@ export interface Settled {
   need: Need;
   status: TaskStatus;
   onError: Task['onError'];
+  /** A person skipped the task so that the run can go on without it. */
+  isPassedOver?: boolean;
 }
 
-function verdictOfOne({ need, status, onError }: Settled): Verdict {
+function verdictOfOne({ need, status, onError, isPassedOver }: Settled): Verdict {
   if (need === 'terminal' || need === status) return 'runs';
+  if (need === 'output' && isPassedOver) return 'runs';
   if (need === 'output' && (status === 'success' || (status === 'failure' && onError === 'continue'))) return 'runs';
   return status === 'cancelled' || (status === 'failure' && onError === 'fail') ? 'cancelled' : 'skipped';
 }

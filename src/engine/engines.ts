@@ -12,6 +12,18 @@ const CHANGES = {
   spentKeys: 2,
   /** A wait keeps its event until the turn is over. Engine 1 lost it if the turn then failed. */
   keptEvents: 2,
+  /** A write of unknown outcome keeps its key for 24 hours, whatever changed, and a changed subflow is continued. */
+  keptKeys: 2,
+  /** The error of a call says which `--rerun` or `--skip` would mend it. */
+  advice: 2,
+  /** An HTTP write that `stop_on` overtakes stays skipped, keeps its result and is not undone. */
+  lateResults: 2,
+  /** Delays, loops and waits keep their due times in a retry. Engine 1 began each wait anew. */
+  dueTimes: 2,
+  /** A child's default limit does not count outages. Engine 1 had one timer for it. */
+  slicedTimeouts: 2,
+  /** The default outputs of deeply nested calls hold each result once. In engine 1 they tripled at each level. */
+  flatOutputs: 2,
 };
 
 /** A missing `engine` means engine 1 (Braid 0.1.0), which wrote no number. */

@@ -38,6 +38,10 @@ export interface EffectCall {
   taskQueue?: string;
   /** An earlier attempt under this key may have taken effect. */
   inDoubt?: boolean;
+  /** When this key was first sent. Set only for a call that needs its key. */
+  sentAt?: number;
+  /** When the task's own `timeout` is up. Only that cuts off an HTTP write. */
+  deadline?: number;
 }
 
 /** Names an attempt in histories and journals. Open runs depend on these names. */

@@ -4,11 +4,12 @@ import type { Json } from '../values/json.js';
 import { LIMITS } from '../values/limits.js';
 import { rootOf } from '../definition/pins.js';
 import type { Task } from '../definition/workflow.js';
+import { engineHas } from './engines.js';
 import type { Host } from './host.js';
 import { Phase } from './phase.js';
 import { awaitPredecessor, carryOver } from './retry/predecessor.js';
 import { RunState, type InlineNodes } from './run-state.js';
-import type { RunRecord, RunStart, RunStatus, TaskState } from './run.js';
+import { outputOf, type RunRecord, type RunStart, type RunStatus, type TaskState } from './run.js';
 import { Stop, type StopReason } from './stop.js';
 import { withTimeout, type Limit } from './timeout.js';
 import { undoAll } from './undo.js';
@@ -40,7 +41,7 @@ export async function interpret(
   if (!(await awaitEarlierRun(run, stop))) return;
   const earlier = await host.services.openRun(start.request, start.program);
   try {
-    if (earlier) carryOver(record, earlier);
+    if (earlier) carryOver(record, earlier, start.request);
     if (record.lost)
       throw new BraidError(
         'RETRY_IMPOSSIBLE',
@@ -57,8 +58,9 @@ export async function interpret(
 }
 
 function limitOf({ request, workflow }: RunState): Limit {
-  const { ms, source } = request.timeout ?? { ms: workflow.timeoutMs, source: "the workflow's timeout" };
-  return { ms, source, subject: 'The run' };
+  const limit: Omit<Limit, 'subject'> = request.timeout ?? { ms: workflow.timeoutMs, source: "the workflow's timeout" };
+  const isSliced = limit.sparesOutages && engineHas(request, 'slicedTimeouts');
+  return { ms: limit.ms, source: limit.source, subject: 'The run', ...(isSliced && { sparesOutages: true }) };
 }
 
 /** Resolves to false if stopped first. This run then stays unlisted, so the next retry continues the earlier run. */
@@ -133,7 +135,7 @@ function complete(run: RunState, tasks: Task[]): void {
 function finalOutputs(run: RunState, tasks: Task[]): Json {
   const needed = new Set(tasks.flatMap((task) => task.needs.map((need) => need.task)));
   const final = tasks.filter(({ id }) => !needed.has(id));
-  return Object.fromEntries(final.map(({ id }) => [id, run.state(id).output ?? null]));
+  return Object.fromEntries(final.map(({ id }) => [id, outputOf(run.state(id))]));
 }
 
 function failureOf(run: RunState, [first]: Task[]): ErrorInfo | undefined {

@@ -3,7 +3,9 @@ import { toErrorInfo } from '../values/errors.js';
 import { type JsonObject } from '../values/json.js';
 import type { Call, Tool } from '../definition/workflow.js';
 import { attemptEffect, policyOf } from './attempts.js';
+import { needsKey } from './calls.js';
 import { addCost } from './cost.js';
+import { engineHas } from './engines.js';
 import { ABORTED, type Outcome } from './host.js';
 import { digest } from './ids.js';
 import type { InlineNode, NodeContext, StepMemory } from './node.js';
@@ -60,6 +62,8 @@ export async function invoke(site: Site, call: Call, prepared: Prepared): Promis
 function invokeEffect(site: Site, call: Call, { input, secrets, taskQueue }: Prepared): Promise<Outcome> {
   const { run, step, state, trace } = site;
   const { id, conversationId, scheduleId, workspace } = run.request;
+  if (engineHas(run.request, 'keptKeys') && needsKey(call.uses, input))
+    trace.sentAt = (trace.uncertain && trace.sentAt) || run.host.now();
   const effect = {
     uses: call.uses,
     ...keyedCall(site, call, input),
@@ -68,10 +72,13 @@ function invokeEffect(site: Site, call: Call, { input, secrets, taskQueue }: Pre
     run: { id, workflowId: run.workflow.id, task: site.taskId, conversationId, scheduleId, workspace },
     budgets: run.budgets,
     taskQueue,
+    sentAt: trace.sentAt,
+    deadline: call.timeoutMs && (state.startedAt ?? run.host.now()) + call.timeoutMs,
   };
   return attemptEffect(run.host, effect, site.stop, {
     retry: call.retry,
     uncertain: trace.uncertain ?? false,
+    keyInUse: trace.keyInUse,
     pause: site.pause,
     onAttempt() {
       state.attempts++;

@@ -53,8 +53,8 @@ export interface ControlNode<
   /** The most history events that the node adds for this input, which is not yet checked. Default: 12. */
   historyEvents?(input: JsonObject): number;
   /**
-   * Lets the node keep its key in a retry even though its input has changed. `half done`: unless its work was finished
-   * or undone. `always`: the node itself works out what a changed input or an undo means.
+   * Lets the node keep its key in a retry even though its input has changed. `half done`: unless its work was
+   * undone. `always`: the node itself works out what a changed input or an undo means.
    */
   continues?: 'half done' | 'always';
   /** Inputs that only shape the outputs. If no other input has changed, a retry runs the node under the same key. */

@@ -82,7 +82,8 @@ export class Phase {
       const other = this.byId.get(id) as Task;
       // A cleanup task runs no matter how the ordinary tasks that it reads have ended.
       if (task.cleanup && !other.cleanup && need === 'output') return [];
-      return { need, status: this.run.state(id).status, onError: other.onError };
+      const { status, decision } = this.run.state(id);
+      return { need, status, onError: other.onError, isPassedOver: decision === 'skip' };
     });
     const verdict = verdictOf(dependencies, task.join);
     return verdict === 'runs' && task.when && !this.run.holds(task.when, 'when') ? 'skipped' : verdict;
@@ -91,7 +92,11 @@ export class Phase {
   private async execute(task: Task): Promise<void> {
     const { run } = this;
     const carried = run.record.carried;
-    const earlier = carried && !task.cleanup ? own(carried, task.id) : undefined;
+    const state = run.state(task.id);
+    const found = carried && own(carried, task.id);
+    if (found?.decision === 'skip' || (found?.decision === 'keep' && task.cleanup))
+      return void Object.assign(state, { status: 'skipped', decision: 'skip' });
+    const earlier = task.cleanup ? undefined : found;
     if (earlier && standingOf(earlier) === 'half undone') {
       await finishUndo(run, task, earlier);
       if (standingOf(earlier) === 'half undone') {
@@ -99,7 +104,6 @@ export class Phase {
         throw new BraidError('UNDO_UNFINISHED', `The earlier run's undo of this task must finish first. ${why}`);
       }
     }
-    const state = run.state(task.id);
     await runTask(run, task, state, this.stopOf(task), earlier);
     if (carried && state.trace) delete carried[task.id];
   }

@@ -31,7 +31,15 @@ export interface Inherited {
   workspace?: string;
 }
 
-export interface RunRequest extends Inherited, Versioned {
+/** What a person has decided about the tasks of the run that a retry continues, by id. */
+export interface Decisions {
+  /** These start afresh, as if they had been undone. */
+  rerun?: string[];
+  /** These do not run. One that has succeeded keeps its result. */
+  skip?: string[];
+}
+
+export interface RunRequest extends Inherited, Versioned, Decisions {
   id: string;
   input: Json;
   /** Shared by a run and its retries. */
@@ -43,7 +51,7 @@ export interface RunRequest extends Inherited, Versioned {
   step?: string;
   sessionId?: string;
   /** Overrides the workflow's timeout; 0 means no limit. `source` names the limit in the error. */
-  timeout?: { ms: number; source: string };
+  timeout?: { ms: number; source: string; sparesOutages?: true };
   maxParallelism?: number;
 }
 
@@ -70,18 +78,24 @@ export interface Trace extends Versioned {
   undone?: number;
   /** A call may have taken effect. */
   uncertain?: boolean;
+  /** When the key of that call was first sent. Set only for a call that needs its key. */
+  sentAt?: number;
   /** Some turns or items took effect. */
   partial?: boolean;
   /** The user's own idempotency key, as it was last sent. */
   sentKey?: string;
   /** How often a server has refused this turn under the user's key, since the last undo. */
   refusals?: number;
-  /** The user's key may stand for a call with another input, so a refusal does not free the task of it. */
+  /** The key may stand for a call with another input, so a refusal says nothing of that call. */
   keyInUse?: boolean;
   /** What a control node chose to remember. */
   memo?: Json;
   /** The turn that is under way or comes next. */
   loop?: { index: number; last: Turn | null };
+  /** When the next turn is due, while the loop waits for it. */
+  nextTurnAt?: number;
+  /** When an earlier run began this wait. The task's timeout counts from then. */
+  waitingSince?: number;
   /** The values that the last input read, if the record has changed since. The input is rebuilt from them. */
   inputScope?: { status?: RunStatus; loop?: Trace['loop'] };
   /** The turn that `max` counts from. A retry of a loop that reached `max` gets as many new turns, and repeats none. */
@@ -92,6 +106,10 @@ export interface Trace extends Versioned {
 
 export interface TaskState {
   status: TaskStatus;
+  /** How an HTTP write ended that `stop_on` had skipped. Its `output` and `error` are then for people only. */
+  lateStatus?: 'success' | 'failure';
+  /** From a retry's `rerun` or `skip`. A skip is `keep` for a task that has a result. */
+  decision?: 'rerun' | 'skip' | 'keep';
   attempts: number;
   turns?: number;
   startedAt?: number;
@@ -140,6 +158,11 @@ export const TERMINATED: ErrorInfo = { code: 'TERMINATED', message: 'The run was
 /** The record for a run that ended without leaving a record. */
 export function emptyRecord(id: string, at: number, error: ErrorInfo, status: RunStatus = 'cancelled'): RunRecord {
   return { status, output: null, error, startedAt: at, durationMs: 0, first: { id, startedAt: at }, tasks: {} };
+}
+
+/** A task's output as other tasks and callers get it. */
+export function outputOf({ output, lateStatus }: TaskState): JsonObject | null {
+  return lateStatus ? null : (output ?? null);
 }
 
 export function costOfTask(state: TaskState): Cost | undefined {

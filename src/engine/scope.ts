@@ -4,7 +4,7 @@ import type { Scope, TaskView } from '../expressions/render.js';
 import { own, type JsonObject } from '../values/json.js';
 import type { Workflow } from '../definition/workflow.js';
 import { callbackToken } from './ids.js';
-import type { RunRecord, RunRequest, TaskState } from './run.js';
+import { outputOf, type RunRecord, type RunRequest, type TaskState } from './run.js';
 
 export interface ScopeFacts {
   request: RunRequest;
@@ -19,8 +19,9 @@ export function callbackTasksOf(workflow: Workflow, nodes: ReadonlyMap<string, N
 }
 
 /** Makes reading a withheld output fail with the reason. If the output were just missing, it could pass for `null`. */
-function guardedOutput({ output, withheld }: TaskState): JsonObject | null {
-  if (!output || !withheld) return output ?? null;
+function guardedOutput(state: TaskState): JsonObject | null {
+  const [output, withheld] = [outputOf(state), state.withheld];
+  if (!output || !withheld) return output;
   const guarded = { ...output };
   for (const [name, reason] of Object.entries(withheld)) {
     Object.defineProperty(guarded, name, {
@@ -36,7 +37,7 @@ function taskView(state: TaskState = { status: 'pending', attempts: 0 }): TaskVi
   return {
     status: state.status,
     output: guardedOutput(state),
-    error: state.error ?? null,
+    error: state.lateStatus ? null : (state.error ?? null),
     duration_ms: state.durationMs ?? null,
     attempts: state.attempts,
     collected: state.collected ?? null,

@@ -1,8 +1,11 @@
 import { toErrorInfo } from '../values/errors.js';
 import { LIMITS } from '../values/limits.js';
 import type { Task } from '../definition/workflow.js';
+import { isHttpWrite } from './calls.js';
+import { engineHas } from './engines.js';
 import { handOver } from './handover.js';
-import type { Outcome } from './host.js';
+import { ABORTED, type Outcome } from './host.js';
+import { withAdvice } from './retry/advice.js';
 import { takeOver } from './retry/take-over.js';
 import type { RunState } from './run-state.js';
 import type { TaskState, Trace } from './run.js';
@@ -50,13 +53,18 @@ async function start(
   if (reused) return holdResult(run, task, state);
 
   if (run.nodes.get(task.uses)?.kind !== 'pure') run.host.changed?.();
-  const limit = { ms: task.timeoutMs, subject: 'The task', source: `timeout of ${task.id}` };
+  const usedMs = state.startedAt - (trace.waitingSince ?? state.startedAt);
+  const limit = { ms: task.timeoutMs, usedMs, subject: 'The task', source: `timeout of ${task.id}` };
   const [outcome, stop] = await withTimeout(run.host, limit, outer, async (inner) => {
     const active = { run, task, state, trace, permit, stop: inner };
     return (await runTurns(active, trace.loop?.index ? undefined : first)) ?? handOver(active);
   });
+  const isOutrun = stop.reason?.status === 'skipped';
+  if (isOutrun && isHttpWrite(task.uses, first.input) && engineHas(run.request, 'lateResults'))
+    settleLate(state, outcome);
   // A stop from outside, such as the run's own timeout, is not this task's failure.
-  settle(state, outcome, stop.reason, stop.reason !== outer.reason);
+  else settle(state, outcome, stop.reason, stop.reason !== outer.reason);
+  if (state.error && engineHas(run.request, 'advice')) state.error = withAdvice(run, task, state, first.input);
   holdResult(run, task, state);
   // A wait's memo is a second copy of its event, which only a retry of a failed task needs.
   if (!state.error && run.nodes.get(task.uses)?.hasCallback) (state.trace as Trace).memo = undefined;
@@ -72,6 +80,11 @@ function settle(state: TaskState, outcome: Outcome, reason: StopReason | undefin
     state.error = reason?.error ?? outcome.error;
     state.retryable = !reason && outcome.transient && (!outcome.uncertain || outcome.repeatable);
   }
+}
+
+function settleLate(state: TaskState, { output, error }: Outcome): void {
+  Object.assign(state, { status: 'skipped', lateStatus: error ? 'failure' : 'success', output });
+  if (error?.code !== ABORTED.error?.code) state.error = error;
 }
 
 function holdResult(run: RunState, task: Task, state: TaskState): void {

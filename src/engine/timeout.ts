@@ -8,12 +8,27 @@ export interface Limit {
   subject: string;
   /** The setting that the limit came from. */
   source: string;
+  /** How much of `ms` an earlier run has used up. */
+  usedMs?: number;
+  /** The limit is one that nobody wrote, so the time for which Braid is down does not count. */
+  sparesOutages?: true;
+}
+
+const SLICES = 10;
+
+/** A slice begins only when a worker and the store both answer, so an outage of any length uses up at most one. */
+async function sleepInSlices(host: Host, ms: number, stop: Stop, summary: string): Promise<boolean> {
+  for (let slice = 1; slice <= SLICES; slice++) {
+    if (slice > 1) await host.services.closedRecord(host.address);
+    if (stop.reason || !(await host.sleep(ms / SLICES, stop, `${summary}, part ${slice} of ${SLICES}`))) return false;
+  }
+  return true;
 }
 
 /** Runs `work` with a stop that follows `outer`, and that is also triggered when the time is up. */
 export async function withTimeout<Result>(
   host: Host,
-  { ms, subject, source }: Limit,
+  { ms, subject, source, usedMs = 0, sparesOutages }: Limit,
   outer: Stop,
   work: (stop: Stop) => Promise<Result>,
 ): Promise<[Result, Stop]> {
@@ -21,7 +36,11 @@ export async function withTimeout<Result>(
   const stop = new Stop();
   const timer = new Stop();
   const unfollow = stop.follow(outer);
-  void host.sleep(ms, timer, `${formatDuration(ms)}: ${source}`).then((elapsed) => {
+  const summary = `${formatDuration(ms)}: ${source}`;
+  const sleeping = sparesOutages
+    ? sleepInSlices(host, ms, timer, summary)
+    : host.sleep(Math.max(1, ms - usedMs), timer, summary);
+  void sleeping.then((elapsed) => {
     const message = `${subject} timed out after ${formatDuration(ms)} (${source}).`;
     if (elapsed) stop.trigger({ status: 'timeout', error: { code: 'TIMEOUT', message } });
   });

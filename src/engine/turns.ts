@@ -1,6 +1,7 @@
 import type { JsonObject } from '../values/json.js';
 import { LIMITS, valueTooLarge } from '../values/limits.js';
 import type { Repeat, Task } from '../definition/workflow.js';
+import { engineHas } from './engines.js';
 import { ABORTED, type Outcome } from './host.js';
 import { digest } from './ids.js';
 import { historyEventsOf, invoke } from './invoke.js';
@@ -36,6 +37,8 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
     const release = run.host.history?.reserve(events, task.repeat !== undefined);
     if (run.host.history && !release) return undefined;
     try {
+      // An earlier run was stopped while it waited for this turn.
+      if (trace.nextTurnAt && !(await waitForNextTurn(active, trace.nextTurnAt - run.host.now()))) return ABORTED;
       const outcome = await runTurn(active, prepared);
       if (outcome.needsRoom) {
         // The same attempt resumes in another workflow, and is counted there.
@@ -62,12 +65,16 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
 
       const index = loop.index + 1;
       Object.assign(trace, { loop: { ...ended, index }, uncertain: undefined, memo: undefined, refusals: undefined });
+      // An earlier run may have sent the next turn's key too.
+      if (trace.keyInUse) Object.assign(trace, { uncertain: true, sentKey: undefined });
       trace.inputScope = { ...trace.inputScope, loop };
       if (index - (trace.firstTurn ?? 0) >= task.repeat.max) {
         trace.firstTurn = index;
         return exhausted(task.repeat, outcome);
       }
-      if (!(await waitForNextTurn(active, task.repeat, loop.index))) return { ...ABORTED, output: outcome.output };
+      const { everyMs } = task.repeat;
+      const waitMs = everyMs[Math.min(loop.index, everyMs.length - 1)] ?? 0;
+      if (!(await waitForNextTurn(active, waitMs))) return { ...ABORTED, output: outcome.output };
     } finally {
       release?.();
     }
@@ -108,17 +115,18 @@ async function pause(
   summary: string,
   interrupt: Stop,
 ): Promise<boolean> {
-  if (ms === 0) return !stop.reason;
+  if (ms <= 0) return !stop.reason;
   permit.leave();
   return (await run.host.sleep(ms, interrupt, summary)) && permit.take(stop);
 }
 
 /** Waits between turns. Like any delay, the wait ends the task once the run is bound to fail. */
-async function waitForNextTurn(active: ActiveTask, { everyMs }: Repeat, index: number): Promise<boolean> {
-  const { run, task, stop } = active;
-  const ms = everyMs[Math.min(index, everyMs.length - 1)] ?? 0;
+async function waitForNextTurn(active: ActiveTask, ms: number): Promise<boolean> {
+  const { run, task, trace, stop } = active;
+  if (ms > 0 && engineHas(run.request, 'dueTimes')) trace.nextTurnAt = run.host.now() + ms;
   const unfollow = ms > 0 ? stop.follow(run.failing) : undefined;
-  const goesOn = await pause(active, ms, `${task.id}: wait before turn ${index + 2}`, stop);
+  const goesOn = await pause(active, ms, `${task.id}: wait before turn ${(trace.loop?.index ?? 0) + 1}`, stop);
   unfollow?.();
+  if (goesOn) trace.nextTurnAt = undefined;
   return goesOn;
 }

@@ -42,7 +42,8 @@ export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
     (task) => dependents.get(task.id) ?? [],
     async (task) => {
       const state = run.state(task.id);
-      if (!task.undo || state.kept || standingOf(state) === 'refused') return;
+      // What overtook a write may be that write's own echo, and a retry would then go on without the write.
+      if (!task.undo || state.kept || state.lateStatus || standingOf(state) === 'refused') return;
       const trace = state.trace as Trace;
       trace.undoScope = undoScopeOf(run, task);
       await runUndo(run, task, task.undo, state);

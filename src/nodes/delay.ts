@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { duration, LONGEST_MS } from '../values/duration.js';
 import { BraidError } from '../values/errors.js';
 import type { Json, JsonObject } from '../values/json.js';
+import { engineHas } from '../engine/engines.js';
 import { ABORTED } from '../engine/host.js';
 import { defineControl } from '../engine/node.js';
 
@@ -22,12 +23,16 @@ export const delay = defineControl({
   }),
   output: z.object({ passthrough: z.unknown().optional().describe('The value that was given, if any.') }),
   historyEvents: () => 5,
-  async run({ duration: ms, until, passthrough }, { run: { host }, step, stop }) {
+  async run({ duration: ms, until, passthrough }, context) {
+    const { run, step, stop, memo } = context;
+    const { host } = run;
     if ((ms === undefined) === (until === undefined)) {
       throw new BraidError('INVALID_INPUT', 'A delay needs either "duration" or "until".');
     }
-    const waitMs = ms ?? Date.parse(until as string) - host.now();
+    const dueAt = (memo as number | undefined) ?? (ms === undefined ? Date.parse(until as string) : host.now() + ms);
+    const waitMs = dueAt - host.now();
     if (waitMs > LONGEST_MS) throw new BraidError('INVALID_INPUT', '"until" is more than 100 years away.');
+    if (engineHas(run.request, 'dueTimes')) context.remember(dueAt);
     if (waitMs > 0 && !(await host.sleep(waitMs, stop, step))) return ABORTED;
     const output: JsonObject = passthrough === undefined ? {} : { passthrough: passthrough as Json };
     return { output };

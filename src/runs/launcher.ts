@@ -7,11 +7,11 @@ import { rootOf } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
 import { ENGINE } from '../engine/engines.js';
 import { rootRunId } from '../engine/ids.js';
-import { isIncomplete, type Inherited, type RunStart } from '../engine/run.js';
+import type { Decisions, Inherited, RunStart } from '../engine/run.js';
 import { searchableId } from '../nodes/subflow/contract.js';
 import type { Commit } from '../store/outbox.js';
-import { LOST } from './records.js';
-import { alreadyRetried, type RunHead } from './store.js';
+import { checkDecisions, checkHasWorkLeft, checkKeysAreKnown, conflict } from './retry-checks.js';
+import { alreadyRetried } from './store.js';
 import type { Core } from './core.js';
 
 const DEFAULT_PUBLIC_URL = 'http://127.0.0.1:7400';
@@ -27,8 +27,9 @@ export interface RunPlan extends Pick<Inherited, 'conversationId' | 'workspace' 
   input?: Json;
 }
 
-function conflict(code: string, message: string): BraidError {
-  return new BraidError(code, message, { kind: 'conflict' });
+export interface RetryPlan extends Decisions {
+  /** Use the workflow as it is now, not as the run pinned it. */
+  latest?: boolean;
 }
 
 /** Makes and starts runs that have no parent. */
@@ -72,8 +73,8 @@ export class Launcher {
     };
   }
 
-  /** Plans the only run that may continue `id`. With `latest`, the retry uses the workflow as it is now. */
-  async planRetry(id: string, { latest }: { latest?: boolean } = {}): Promise<RunStart> {
+  /** Plans the only run that may continue `id`. */
+  async planRetry(id: string, { latest, rerun, skip }: RetryPlan = {}): Promise<RunStart> {
     const { store, records, recovery, catalog } = this.core;
     const head = await recovery.settled(await records.head(id));
     if (head.status === 'running') throw conflict('RUN_OPEN', `Run ${id} is still running.`);
@@ -83,25 +84,18 @@ export class Launcher {
     const newest = await store.runs.latest(head.origin);
     // Two retries of one run would each repeat its unfinished calls.
     if (newest && newest.id !== id) throw alreadyRetried(id, newest.id);
-    await this.checkHasWorkLeft(head);
 
     const program = latest ? await catalog.pin(workflow.id) : pinned;
+    const decisions = { rerun, skip };
+    checkDecisions(rootOf(program).workflow, decisions);
+    const record = await store.runs.record(id);
+    if (record) {
+      checkHasWorkLeft(id, record, decisions);
+      await checkKeysAreKnown(store.runs, { id, record, workflow: rootOf(program).workflow }, decisions);
+    }
     const { parentId: _parent, step: _step, budgets: _spent, ...request } = await store.runs.request(id);
     bindInput(rootOf(program).workflow, request.input);
-    return { request: { ...request, id: retryId, engine: ENGINE, continues: true }, program };
-  }
-
-  private async checkHasWorkLeft({ id, status }: RunHead): Promise<void> {
-    const record = await this.core.store.runs.record(id);
-    if (record?.lost) throw conflict('RETRY_IMPOSSIBLE', `Run ${id} cannot be retried. ${LOST.message}`);
-    if (
-      status === 'completed' &&
-      record &&
-      !isIncomplete(record) &&
-      !Object.values(record.tasks).some((task) => task.status === 'failure')
-    ) {
-      throw conflict('NOTHING_TO_RETRY', `Run ${id} completed, and nothing in it failed.`);
-    }
+    return { request: { ...request, ...decisions, id: retryId, engine: ENGINE, continues: true }, program };
   }
 
   /** Returns a commit that lists and starts the run. For a run that is listed already, it only resolves to false. */

@@ -115,7 +115,7 @@ export class Records {
       const before = await this.store.runs.latest(head.origin, head.generation);
       const earlier = before ? await this.ended(before, deadlineMs) : lostRecord(head.id);
       if (!earlier) return undefined;
-      carryOver(replayed, earlier);
+      carryOver(replayed, earlier, await this.store.runs.request(head.id));
     }
     return { ...asTerminated(replayed), durationMs: Math.max(0, (head.completed_at ?? 0) - replayed.startedAt) };
   }

@@ -5,7 +5,7 @@ import type { Json } from '../values/json.js';
 import type { RunStatus } from '../engine/run.js';
 import type { ShownRun } from './list.js';
 import type { Core } from './core.js';
-import type { Launcher, RunPlan } from './launcher.js';
+import type { Launcher, RetryPlan, RunPlan } from './launcher.js';
 import { claimOf } from '../store/idempotency.js';
 import { alreadyRetried } from './store.js';
 import { runNotFound } from './records.js';
@@ -67,15 +67,15 @@ export class Runs {
     });
   }
 
-  /** Starts a run that repeats only what did not succeed or was undone. `latest` uses the workflow as it is now. */
+  /** Starts a run that repeats only what did not succeed or was undone. */
   async retry(
     id: string,
-    { latest = false, idempotencyKey, ...waiting }: Starting & { latest?: boolean } = {},
+    { latest = false, rerun, skip, idempotencyKey, ...waiting }: Starting & RetryPlan = {},
   ): Promise<Run> {
     const retryId = await this.core.store.idempotency.once<string>(
-      claimOf(idempotencyKey, ['retry', id, latest]),
+      claimOf(idempotencyKey, ['retry', id, latest, ...((rerun ?? skip) ? [{ rerun, skip }] : [])]),
       async () => {
-        const start = await this.launcher.planRetry(id, { latest });
+        const start = await this.launcher.planRetry(id, { latest, rerun, skip });
         const commit = await this.launcher.prepare(start);
         return async (trx, send) => {
           if (await commit(trx, send)) return start.request.id;

@@ -1,9 +1,12 @@
 // A batch's items, and what they take over from the batches that it retries.
 import { sql } from 'kysely';
-import { canonicalJson, isObject, omit, type Json } from '../../values/json.js';
-import type { BatchSpec } from '../../engine/services.js';
+import { canonicalJson, isObject, omit, valueAt, type Json } from '../../values/json.js';
+import { isCredentialName } from '../../engine/retry/credentials.js';
+import { idOfItem, type BatchSpec } from '../../engine/services.js';
 import { chunksOf, type Db } from '../../store/database.js';
 import type { BatchItemRow } from '../../store/tables.js';
+
+type Earlier = Pick<BatchItemRow, 'batch' | 'position' | 'origin' | 'item'>;
 
 /** Origins follow the items' order, so that saving a group of runs touches one index page, not one page per run. */
 export function originOf({ batch, position, origin }: Pick<BatchItemRow, 'batch' | 'position' | 'origin'>): string {
@@ -15,10 +18,40 @@ function contentOf({ item: text }: { item: string }, without: string[] = []): st
   return canonicalJson(without.length > 0 && isObject(item) ? omit(item, without) : item);
 }
 
+/** What an item is still known by when some of its values have changed: its id, or else all but its credentials. */
+function identityOf(row: { item: string }, incidental: string[]): string {
+  const content = contentOf(row, incidental);
+  const item = JSON.parse(content) as Json;
+  const id = idOfItem(item);
+  if (id !== null) return JSON.stringify([id, valueAt(item, 'workflow_path')]);
+  return JSON.stringify({ item }, (name, value: Json) => (isCredentialName(name) ? undefined : value));
+}
+
+/** Gives each row that has no origin yet one of the candidates with the same name, and returns the candidates left. */
+function pair<Candidate extends Earlier>(
+  rows: BatchItemRow[],
+  candidates: Candidate[],
+  nameOf: (row: { item: string }) => string,
+  onMatch?: (row: BatchItemRow, match: Candidate) => void,
+): Candidate[] {
+  const byName = new Map<string, Candidate[]>();
+  for (const candidate of candidates) {
+    const name = nameOf(candidate);
+    if (!byName.get(name)?.push(candidate)) byName.set(name, [candidate]);
+  }
+  for (const row of rows) {
+    const match = row.origin === null ? byName.get(nameOf(row))?.pop() : undefined;
+    if (!match) continue;
+    row.origin = originOf(match);
+    onMatch?.(row, match);
+  }
+  return [...byName.values()].flat();
+}
+
 /**
  * Matches items to those of an earlier batch by content, not position, since the list may have been fetched again. An
  * identical item that succeeded reuses its result; any other match continues the earlier item's run. `seen` holds the
- * origins found in newer batches, and this call adds those of `earlier`.
+ * origins found in newer batches, and this call adds those of `earlier`. Returns the earlier items with no match.
  */
 async function inherit(
   trx: Db,
@@ -26,7 +59,7 @@ async function inherit(
   earlier: string,
   rows: BatchItemRow[],
   seen: Set<string>,
-): Promise<void> {
+): Promise<Earlier[]> {
   const candidates = await trx
     .selectFrom('braid_batch_items as i')
     .leftJoin('braid_batch_results as r', (join) =>
@@ -36,20 +69,17 @@ async function inherit(
     .where('i.batch', '=', earlier)
     .orderBy('i.position', 'desc')
     .execute();
-  const byContent = new Map<string, typeof candidates>();
-  for (const candidate of candidates) {
-    if (seen.has(originOf(candidate))) continue;
-    seen.add(originOf(candidate));
-    const content = contentOf(candidate, incidental);
-    if (!byContent.get(content)?.push(candidate)) byContent.set(content, [candidate]);
-  }
-  for (const row of rows) {
-    const match = byContent.get(contentOf(row, incidental))?.pop();
-    if (!match) continue;
-    row.origin = originOf(match);
-    const isSame = incidental.length === 0 || contentOf(row) === contentOf(match);
-    if (match.succeeded && !match.incomplete && isSame) row.reuses = match.position;
-  }
+  const unseen = candidates.filter((candidate) => !seen.has(originOf(candidate)));
+  for (const candidate of unseen) seen.add(originOf(candidate));
+  return pair(
+    rows,
+    unseen,
+    (row) => contentOf(row, incidental),
+    (row, match) => {
+      const isSame = incidental.length === 0 || contentOf(row) === contentOf(match);
+      if (match.succeeded && !match.incomplete && isSame) row.reuses = match.position;
+    },
+  );
 }
 
 async function insertItems(trx: Db, rows: BatchItemRow[]): Promise<void> {
@@ -70,9 +100,11 @@ async function copyReusedResults(trx: Db, from: string, to: string): Promise<voi
 export async function saveItems(trx: Db, spec: BatchSpec, rows: BatchItemRow[], earlier: string[]): Promise<void> {
   const seen = new Set<string>();
   let unmatched = rows;
+  // The newest batch's items come last, since `pair` takes from the end.
+  let left: Earlier[] = [];
   for (const from of earlier) {
     if (unmatched.length === 0) break;
-    await inherit(trx, spec, from, unmatched, seen);
+    left = [...(await inherit(trx, spec, from, unmatched, seen)), ...left];
     await insertItems(
       trx,
       unmatched.filter((row) => row.origin !== null),
@@ -80,5 +112,7 @@ export async function saveItems(trx: Db, spec: BatchSpec, rows: BatchItemRow[], 
     await copyReusedResults(trx, from, spec.id);
     unmatched = unmatched.filter((row) => row.origin === null);
   }
+  // A changed item continues its earlier run, in which only the calls whose own input changed are made again.
+  if (unmatched.length > 0 && left.length > 0) pair(unmatched, left, (row) => identityOf(row, spec.incidental));
   await insertItems(trx, unmatched);
 }

@@ -1,12 +1,13 @@
 // A trace holds only a hash of its task's input, so a change to what is hashed would make finished calls run again.
 // Each engine therefore keeps its own rule, and a trace is compared by the rule that made it.
 import type { Task } from '../../definition/workflow.js';
-import { canonicalJson, omit } from '../../values/json.js';
+import { canonicalJson, isObject, omit } from '../../values/json.js';
 import type { Versioned } from '../engines.js';
 import { digest } from '../ids.js';
 import type { InlineNode } from '../node.js';
 import type { Prepared } from '../run-state.js';
 import type { Trace } from '../run.js';
+import { isCredentialPath } from './credentials.js';
 
 type Fingerprints = Pick<Trace, 'engine' | 'fingerprint' | 'work'>;
 
@@ -26,7 +27,22 @@ function hashWholeInput({ node, task, prepared: { input, secrets } }: Subject): 
     : { fingerprint: work };
 }
 
-const RULE_OF_ENGINE = { 1: hashWholeInput, 2: hashWholeInput };
+function hashWithoutCredentials(subject: Subject): Fingerprints {
+  const { task, prepared } = subject;
+  if (task.uses !== 'tools/http') return hashWholeInput(subject);
+  const input = { ...prepared.input };
+  for (const port of ['headers', 'query']) {
+    const fields = input[port];
+    if (!isObject(fields)) continue;
+    const kept = Object.entries(fields).filter(([name]) => !isCredentialPath([port, name]));
+    if (kept.length > 0) input[port] = Object.fromEntries(kept);
+    else delete input[port];
+  }
+  const secrets = prepared.secrets.filter(({ path }) => !isCredentialPath(path));
+  return hashWholeInput({ ...subject, prepared: { ...prepared, input, secrets } });
+}
+
+const RULE_OF_ENGINE = { 1: hashWholeInput, 2: hashWithoutCredentials };
 
 export function fingerprintsOf(subject: Subject, { engine }: Versioned): Fingerprints {
   if (subject.node?.kind === 'pure') return { fingerprint: '' };

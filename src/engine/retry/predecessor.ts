@@ -1,7 +1,9 @@
 // What a run takes over from the run that it continues.
+import { own } from '../../values/json.js';
 import type { Host } from '../host.js';
-import type { RunRecord, RunRequest } from '../run.js';
+import type { Decisions, RunRecord, RunRequest, TaskState } from '../run.js';
 import type { Stop } from '../stop.js';
+import { standingOf } from './standing.js';
 
 const PAUSE_MS = { least: 250, most: 3_600_000 };
 
@@ -19,8 +21,18 @@ export async function awaitPredecessor(host: Host, request: RunRequest, stop: St
   }
 }
 
-export function carryOver(record: RunRecord, earlier: RunRecord): void {
+function decide(record: RunRecord, id: string, decision: 'rerun' | 'skip'): void {
+  const state = own(record.carried ?? {}, id) ?? { status: 'cancelled', attempts: 0 };
+  const hasResult = decision === 'skip' && state.status === 'success' && standingOf(state) !== 'undone';
+  const decided: TaskState = hasResult ? { ...state, decision: 'keep', undo: undefined } : { ...state, decision };
+  record.carried = { ...record.carried, [id]: decided };
+}
+
+/** A decision stays with its task until the task runs, so it holds in later retries too. */
+export function carryOver(record: RunRecord, earlier: RunRecord, { rerun = [], skip = [] }: Decisions): void {
   const started = Object.entries(earlier.tasks).filter(([, state]) => state.trace);
   if (earlier.lost) record.lost = true;
   else Object.assign(record, { first: earlier.first, carried: { ...earlier.carried, ...Object.fromEntries(started) } });
+  for (const id of rerun) decide(record, id, 'rerun');
+  for (const id of skip) decide(record, id, 'skip');
 }

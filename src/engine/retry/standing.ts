@@ -14,13 +14,14 @@ export type Standing =
   | 'refused'
   /** The task's undo may have half happened. Neither keeping its result nor repeating it would be safe. */
   | 'half undone'
+  /** The task was undone, or a person has asked for it to run again. */
   | 'undone';
 
 /** An undo that was refused outright changed nothing, so the task stands as it did before. */
-export function standingOf({ status, incomplete, trace, undo }: TaskState): Standing {
-  if (undo?.status === 'success') return 'undone';
+export function standingOf({ status, lateStatus, incomplete, trace, undo, decision }: TaskState): Standing {
+  if (undo?.status === 'success' || decision === 'rerun') return 'undone';
   if (undo?.trace?.uncertain ?? undo?.childRunId ?? undo?.batch) return 'half undone';
-  if (status === 'success') return incomplete ? 'incomplete' : 'succeeded';
+  if ((lateStatus ?? status) === 'success') return incomplete ? 'incomplete' : 'succeeded';
   if (trace?.uncertain) return 'unknown';
   return trace?.partial ? 'partial' : 'refused';
 }

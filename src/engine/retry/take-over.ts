@@ -31,27 +31,40 @@ export function takeOver(run: RunState, task: Task, prepared: Prepared, earlier:
   const node = run.nodes.get(task.uses);
   const subject = { node, task, prepared };
   if (node?.kind === 'pure') return { ...freshStart(run, subject, undefined), kept: earlier?.kept };
-  const start = freshStart(run, subject, earlier);
-  const { trace } = start;
   const before = earlier?.trace;
+  const start = freshStart(run, subject, before && earlier);
+  const { trace } = start;
   if (!before) return start;
 
   const standing = standingOf(earlier) as Exclude<Standing, 'half undone'>;
   const change = changeSince(before, subject, trace);
-  const { takes, keepsKey } = decide(standing, change, node);
-  if (takes === 'result') return { ...earlier, trace: before, reused: true, cost: undefined, undo: undefined };
+  const { takes, keepsKey } = decide(standing, change, subject, run.request);
+  if (takes === 'result' || (earlier.decision === 'keep' && standing !== 'undone')) {
+    const spent = { cost: undefined, undo: undefined, lateStatus: undefined };
+    return { ...earlier, ...spent, status: 'success', trace: before, reused: true };
+  }
   if (keepsKey) {
     const undone = (before.undone ?? 0) + (standing === 'undone' ? 1 : 0);
     Object.assign(trace, { key: before.key, continues: true, undone });
     start.kept = earlier.kept;
   }
-  if (takes) Object.assign(trace, { uncertain: before.uncertain, partial: before.partial, memo: before.memo });
+  if (takes) {
+    const { uncertain, sentAt, partial, memo } = before;
+    Object.assign(trace, { uncertain, sentAt, partial, memo });
+  }
+  if (takes && node?.waits && earlier.status === 'cancelled' && engineHas(run.request, 'dueTimes'))
+    trace.waitingSince = before.waitingSince ?? earlier.startedAt;
   if (takes === 'turn' && task.repeat) {
-    Object.assign(trace, { loop: before.loop ?? trace.loop, firstTurn: before.firstTurn });
+    Object.assign(trace, {
+      loop: before.loop ?? trace.loop,
+      firstTurn: before.firstTurn,
+      nextTurnAt: before.nextTurnAt,
+    });
     // The turn that is repeated may have been collected already, so drop its value.
     start.collected = earlier.collected?.slice(0, trace.loop?.index);
   }
   const isSameTurn = before.loop?.index === trace.loop?.index;
   if (engineHas(run.request, 'spentKeys')) Object.assign(trace, spentKeysOf(before, standing, change, isSameTurn));
+  if (takes === 'doubt') trace.keyInUse = true;
   return start;
 }

@@ -52,6 +52,7 @@ export function noteRefusal(trace: Trace): void {
 export function spentKeysOf(before: Trace, standing: Standing, change: Change, isSameTurn: boolean): Partial<Trace> {
   if (standing === 'undone') return { undone: (before.undone ?? 0) + 1 };
   const { undone, refusals, sentKey } = before;
-  const keyInUse = before.keyInUse ?? ((change !== 'same' && standing !== 'refused') || undefined);
-  return { ...(undone && { undone }), refusals: isSameTurn ? refusals : undefined, sentKey, keyInUse };
+  const isChanged = sentKey !== undefined && change !== 'same' && standing !== 'refused';
+  const keyInUse = before.keyInUse ?? (isChanged || undefined);
+  return { ...(undone && { undone }), ...(isSameTurn && { refusals, sentKey }), keyInUse };
 }

@@ -21,7 +21,7 @@ export interface ExpressSetup {
   log: Log;
   observer?: Observer;
   onStall: ReportStall;
-  effect(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome>;
+  effect(call: EffectCall, stops: { stopped: Stop; dropped: Stop }, interrupted: boolean): Promise<Outcome>;
   /** Replaces `services.openRun` for a run with no Temporal workflow of its own. */
   openInline(start: RunStart): Promise<RunRecord | null>;
   /** Lists a run, with its record if it has ended. */
@@ -81,13 +81,9 @@ export class ActivityAttempt {
     return NEVER;
   }
 
-  async effect(call: EffectCall, outer: Stop, interrupted: boolean): Promise<Outcome> {
+  async effect(call: EffectCall, stopped: Stop, interrupted: boolean): Promise<Outcome> {
     if (this.abandoned.reason) return NEVER;
-    const stop = new Stop();
-    const [unfollowTask, unfollowAttempt] = [stop.follow(outer), stop.follow(this.abandoned)];
-    const outcome = await this.setup.effect(call, stop, interrupted);
-    unfollowTask();
-    unfollowAttempt();
+    const outcome = await this.setup.effect(call, { stopped, dropped: this.abandoned }, interrupted);
     return this.abandoned.reason ? NEVER : outcome;
   }
 

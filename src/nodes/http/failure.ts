@@ -1,9 +1,9 @@
 import { STATUS_CODES } from 'node:http';
 import { BraidError, messageOf } from '../../values/errors.js';
 import { asText } from '../../values/json.js';
+import { isIdempotent } from '../../engine/calls.js';
 import { NodeError } from '../../engine/effect.js';
 import type { HttpInput, HttpOutput } from './contract.js';
-import { isIdempotent } from './request.js';
 
 // Messages hold the URL and the body whole or not at all: a secret that is cut or re-encoded could escape masking.
 const QUOTED_BODY_BYTES = 300;

@@ -1,5 +1,6 @@
 import { unescape } from 'node:querystring';
 import { asText, isObject, type Json } from '../../values/json.js';
+import { isIdempotent } from '../../engine/calls.js';
 import { NodeError } from '../../engine/effect.js';
 import type { HttpInput } from './contract.js';
 
@@ -14,10 +15,6 @@ export interface Request {
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 
 const invalid = (message: string): NodeError => new NodeError('INVALID_INPUT', message);
-
-export function isIdempotent(method: string): boolean {
-  return method !== 'POST' && method !== 'PATCH';
-}
 
 export function webUrl(text: string, base?: URL): URL | undefined {
   try {

@@ -4,14 +4,15 @@ import { callRefusal } from '../../definition/call-rules.js';
 import { pinnedCall, rootOf } from '../../definition/pins.js';
 import type { Program, Workflow } from '../../definition/workflow.js';
 import type { Caller, LaneHost } from '../../engine/host.js';
-import { ENGINE } from '../../engine/engines.js';
+import { ENGINE, type Versioned } from '../../engine/engines.js';
 import { childId } from '../../engine/ids.js';
 import type { Inherited, RunRecord, RunRequest } from '../../engine/run.js';
 import type { Stop } from '../../engine/stop.js';
 import { DEFAULT_TIMEOUT_SECONDS, type SubflowInput } from './contract.js';
 import { endedOutputs, givenContext, refusedOutputs, startedOutputs } from './outputs.js';
 
-export interface CallSite {
+/** `engine` is the caller's. */
+export interface CallSite extends Versioned {
   host: LaneHost;
   caller: Caller;
   /** The caller's. */
@@ -59,7 +60,7 @@ function timeoutOf(input: SubflowInput, workflow: Workflow): RunRequest['timeout
   if (input.timeout_seconds !== undefined)
     return { ms: Math.ceil(input.timeout_seconds * 1000), source: 'timeout_seconds' };
   if (input.async_execution || workflow.timeoutMs !== undefined || workflow.takesLong) return undefined;
-  return { ms: DEFAULT_TIMEOUT_SECONDS * 1000, source: 'the default of timeout_seconds' };
+  return { ms: DEFAULT_TIMEOUT_SECONDS * 1000, source: 'the default of timeout_seconds', sparesOutages: true };
 }
 
 function childInput(input: SubflowInput): Json {
@@ -101,7 +102,7 @@ export async function callSubflow(site: CallSite, input: SubflowInput): Promise<
       return { outputs: startedOutputs(request.id, workflow), succeeded: true };
     }
     const record = await host.child({ request, program }, site.stop);
-    const outputs = endedOutputs({ id: request.id, workflow, record }, input, site.isItem);
+    const outputs = endedOutputs({ id: request.id, workflow, record }, input, site);
     return { outputs, succeeded: record.status === 'completed', record };
   } catch (thrown) {
     return refusedCall(thrown);

@@ -21,6 +21,7 @@ export const subflow = defineControl({
   async run(input, { run, step, key, continues, undone, stop, note }) {
     const onStart = (childRunId: string): void => note({ childRunId });
     const site = {
+      engine: run.request.engine,
       host: run.host,
       caller: run.asCaller(undone),
       program: run.program,

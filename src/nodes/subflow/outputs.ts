@@ -6,8 +6,10 @@ import { fitsLimit } from '../../values/limits.js';
 import { wavesOf } from '../../definition/waves.js';
 import type { Workflow } from '../../definition/workflow.js';
 import { fitContext, isContext, toContext, withMessage } from '../conversation.js';
-import type { RunRecord } from '../../engine/run.js';
+import { engineHas, type Versioned } from '../../engine/engines.js';
+import { outputOf, type RunRecord } from '../../engine/run.js';
 import type { SubflowInput } from './contract.js';
+import { flatOutput, hasMadeUpContext } from './nesting.js';
 
 const NOTHING = {
   run_id: null,
@@ -49,9 +51,11 @@ function inWords(error: ErrorInfo): string {
 }
 
 /** By depth and then file order, so that it does not depend on which task happened to finish last. */
-function lastTaskContext(workflow: Workflow, outputs: JsonObject): Json | undefined {
+function lastTaskContext(workflow: Workflow, outputs: JsonObject, isFlat: boolean): Json | undefined {
   const contextOf = (id: string): Json | undefined =>
-    [valueAt(outputs, `${id}.context`), valueAt(outputs, `${id}.agent_context`)].find(isContext);
+    isFlat && !workflow.outputs && hasMadeUpContext(outputs[id])
+      ? undefined
+      : [valueAt(outputs, `${id}.context`), valueAt(outputs, `${id}.agent_context`)].find(isContext);
   if (!workflow.tasks.some(({ id }) => contextOf(id))) return undefined;
   return wavesOf(workflow.tasks).flat().map(contextOf).findLast(Boolean);
 }
@@ -78,9 +82,15 @@ export interface EndedChild {
 }
 
 /** A batch item has no `agent_context`, and is spared the work of making one. */
-export function endedOutputs({ id, workflow, record }: EndedChild, input: SubflowInput, isItem: boolean): JsonObject {
-  const { status, output, error, durationMs = 0 } = record;
-  const outputs = Object.fromEntries(Object.entries(record.tasks).map(([task, state]) => [task, state.output ?? null]));
+export function endedOutputs(
+  { id, workflow, record }: EndedChild,
+  input: SubflowInput,
+  site: Versioned & { isItem: boolean },
+): JsonObject {
+  const { status, error, durationMs = 0 } = record;
+  const isFlat = engineHas(site, 'flatOutputs');
+  const output = isFlat ? flatOutput(workflow, record.output) : record.output;
+  const outputs = Object.fromEntries(Object.entries(record.tasks).map(([task, state]) => [task, outputOf(state)]));
   const notes = [
     `"${workflow.name}" ended as ${status} after ${formatDuration(durationMs < 1000 ? durationMs : Math.round(durationMs / 1000) * 1000)}.`,
   ];
@@ -94,7 +104,10 @@ export function endedOutputs({ id, workflow, record }: EndedChild, input: Subflo
   const chosen = atPath('response_path');
   const response = chosen === undefined ? (valueAt(output, 'response') ?? valueAt(output, 'reply') ?? output) : chosen;
   const context =
-    atPath('context_path') ?? valueAt(output, 'context') ?? lastTaskContext(workflow, outputs) ?? givenContext(input);
+    atPath('context_path') ??
+    valueAt(output, 'context') ??
+    lastTaskContext(workflow, outputs, isFlat) ??
+    givenContext(input);
   const withOutputs = input.return_node_outputs && fitsLimit(outputs);
   if (input.return_node_outputs && !withOutputs)
     notes.push('result.outputs is left out: it is over the limit for one value.');
@@ -105,7 +118,9 @@ export function endedOutputs({ id, workflow, record }: EndedChild, input: Subflo
     run_id: id,
     response,
     result: withOutputs ? { output, outputs } : { output },
-    ...(input.return_child_context && !(isItem && context === undefined) && conversation(context, response, input)),
+    ...(input.return_child_context &&
+      !(site.isItem && context === undefined) &&
+      conversation(context, response, input)),
     elapsed_ms: durationMs,
     error: words,
     cause: error ?? null,

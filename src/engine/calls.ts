@@ -1,0 +1,23 @@
+// What the engine needs to know of a call before it is made. The sandbox does not have the contracts of effects.
+import type { JsonObject } from '../values/json.js';
+
+const HTTP = 'tools/http';
+/** Braid's own effects, which no outside server has to tell apart by a key. */
+const NEEDS_NO_KEY = /^(tools\/(code_js|schedule)$|ai\/model_call$|workspace\/local\/)/;
+
+function methodOf({ method }: JsonObject): string {
+  return typeof method === 'string' ? method.toUpperCase() : 'GET';
+}
+
+export function isIdempotent(method: string): boolean {
+  return method !== 'POST' && method !== 'PATCH';
+}
+
+export function isHttpWrite(uses: string, input: JsonObject): boolean {
+  return uses === HTTP && !['GET', 'HEAD', 'OPTIONS'].includes(methodOf(input));
+}
+
+/** Whether only its idempotency key keeps a repeat of this effect from acting twice. */
+export function needsKey(uses: string, input: JsonObject): boolean {
+  return uses === HTTP ? !isIdempotent(methodOf(input)) : !NEEDS_NO_KEY.test(uses);
+}

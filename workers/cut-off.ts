@@ -1,0 +1,35 @@
+import { isHttpWrite } from '../src/engine/calls.js';
+import type { EffectCall } from '../src/engine/host.js';
+import { CANCELLED, Stop } from '../src/engine/stop.js';
+import { callAt } from '../src/hosts/express/attempt.js';
+
+/** What can end a call early. */
+export interface CallStops {
+  /** The task was stopped: by a cancellation, a timeout or `stop_on`. */
+  stopped: Stop;
+  /** This worker has given the work up. */
+  dropped: Stop;
+}
+
+/**
+ * Runs `work` with the stop that cuts its call off. A server carries on with a write whose caller has hung up, and the
+ * undo could overtake it. So a stopped HTTP write is left to finish, unless the task's own timeout is up.
+ */
+export async function withCutOff<Result>(
+  call: EffectCall,
+  { stopped, dropped }: CallStops,
+  work: (cutOff: Stop) => Promise<Result>,
+): Promise<Result> {
+  const cutOff = new Stop();
+  const endings = [cutOff.follow(dropped)];
+  const onStopped = (): void => {
+    if (!isHttpWrite(call.uses, call.input)) cutOff.trigger(CANCELLED);
+    else if (call.deadline) endings.push(callAt(call.deadline, () => cutOff.trigger(CANCELLED)));
+  };
+  endings.push(stopped.onStop(onStopped));
+  try {
+    return await work(cutOff);
+  } finally {
+    for (const end of endings) end();
+  }
+}
