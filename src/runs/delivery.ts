@@ -33,7 +33,7 @@ export async function deliverStart(core: Core, { target: id, hint }: Message): P
     const message = `Temporal refused to start the run: ${messageOf((error as Error).cause ?? error)}`;
     const record = emptyRecord(id, Date.now(), { code: 'START_REFUSED', message }, 'failed');
     const earlier = await store.runs.earlierThan(start.request);
-    if (earlier) carryOver(record, await core.recovery.recover(earlier));
+    if (earlier) carryOver(record, await core.recovery.recover(earlier), start.request);
     await store.runs.close(id, record);
   }
   if (isCancelled) await temporal.cancel(id);

@@ -21,11 +21,22 @@ export async function awaitPredecessor(host: Host, request: RunRequest, stop: St
   }
 }
 
+function decided(state: TaskState, decision: 'rerun' | 'skip'): TaskState {
+  const { status, trace } = state;
+  const standing = standingOf(state);
+  if (decision === 'skip')
+    return status === 'success' && standing !== 'undone'
+      ? { ...state, decision: 'keep', undo: undefined }
+      : { ...state, decision };
+  if (standing !== 'unknown' || !trace?.loop?.index || !trace.sentAt) return { ...state, decision };
+  // A loop's earlier turns stand, so only the turn in doubt counts as refused and runs again.
+  const refused = { uncertain: undefined, keyInUse: undefined, refusals: (trace.refusals ?? 0) + 1 };
+  return { ...state, decision: undefined, trace: { ...trace, ...refused } };
+}
+
 function decide(record: RunRecord, id: string, decision: 'rerun' | 'skip'): void {
   const state = own(record.carried ?? {}, id) ?? { status: 'cancelled', attempts: 0 };
-  const hasResult = decision === 'skip' && state.status === 'success' && standingOf(state) !== 'undone';
-  const decided: TaskState = hasResult ? { ...state, decision: 'keep', undo: undefined } : { ...state, decision };
-  record.carried = { ...record.carried, [id]: decided };
+  record.carried = { ...record.carried, [id]: decided(state, decision) };
 }
 
 /** A decision stays with its task until the task runs, so it holds in later retries too. */
