@@ -57,8 +57,8 @@ export interface Task extends Call {
   stopOn?: string[];
   undo?: Call;
   cleanup?: boolean;
-  /** Set only on the task that runs an undo: how often its subject was undone before. */
-  undone?: number;
+  /** Set only on the task that runs an undo: how often its subject was undone, and its undo refused since. */
+  spent?: { undone?: number; refusals?: number };
 }
 
 export interface Workflow {

@@ -86,6 +86,8 @@ export interface Trace extends Versioned {
   sentKey?: string;
   /** How often a server has refused this turn under the user's key, since the last undo. */
   refusals?: number;
+  /** The same for the task's undo. */
+  undoRefusals?: number;
   /** The key may stand for a call with another input, so a refusal says nothing of that call. */
   keyInUse?: boolean;
   /** What a control node chose to remember. */

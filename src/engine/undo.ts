@@ -10,6 +10,7 @@ import { runTask } from './task.js';
 /** An undo runs as a task of its own. Only its own timeout can stop it. */
 function runUndo(run: RunState, task: Task, undo: Call, subject: TaskState, label = 'undo'): Promise<void> {
   const reads = [task.id, ...(task.undoReads ?? [])];
+  const { undone, undoRefusals: refusals } = subject.trace ?? {};
   const asTask: Task = {
     ...undo,
     id: `${task.id} (${label})`,
@@ -17,7 +18,7 @@ function runUndo(run: RunState, task: Task, undo: Call, subject: TaskState, labe
     join: 'all',
     onError: 'fail',
     // A second refund under the first one's key would be answered with the first one's result.
-    ...(engineHas(run.request, 'spentKeys') && { undone: subject.trace?.undone }),
+    ...(engineHas(run.request, 'spentKeys') && { spent: { undone, refusals } }),
   };
   const earlier = subject.undo;
   subject.undo = { status: 'pending', attempts: 0, trace: earlier?.trace };

@@ -69,6 +69,13 @@ inBothModes((express) => {
     expect(keysOf(shop, '/charge')).toEqual(['order-7', 'order-7', 'order-7-retry-0.1']);
   });
 
+  test('a refund that was declined has another key the next time', async ({ expect }) => {
+    const shop = await startShop({ '/ship': [422, 422], '/refund': [402] });
+    const charge = post(shop, '/charge', {}, { undo: KEYED.idempotency_key(shop, '/refund', 'refund-7') });
+    await t.retry(await t.run({ express, tasks: { charge, ship: post(shop, '/ship', {}, { after: ['charge'] }) } }));
+    expect([keysOf(shop, '/refund'), shop.books.balance]).toEqual([['refund-7', 'refund-7-retry-0.1'], 0]);
+  });
+
   test('a decline in a loop changes the key of that turn alone', async ({ expect }) => {
     const shop = await startShop({ '/charge': [200, 402] });
     const charge = KEYED.idempotency_key(shop, '/charge', `part-${x('repeat.index')}`);

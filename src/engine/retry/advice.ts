@@ -37,6 +37,7 @@ export function withAdvice(run: RunState, task: Task, state: TaskState, input: J
   const { code, message } = rootCause(error);
   const issuer = code === 'HTTP_STATUS' && / answered 401\b/.test(message) && issuerOf(run, input);
   if (issuer) return advised(`The credential came from "${issuer}". If it has expired, retry with --rerun ${issuer}.`);
-  if (!state.trace?.keyInUse || !state.trace.uncertain) return error;
-  return advised('The outcome of an earlier call under its key, with another input, is still unknown.', decision());
+  const { uncertain, sentAt = Infinity } = state.trace ?? {};
+  if (!uncertain || sentAt >= run.record.startedAt) return error;
+  return advised("The outcome of the earlier run's call is still unknown.", decision());
 }

@@ -22,12 +22,15 @@ export async function awaitPredecessor(host: Host, request: RunRequest, stop: St
 }
 
 function decided(state: TaskState, decision: 'rerun' | 'skip'): TaskState {
-  const { status, trace } = state;
+  const { status, trace, undo } = state;
   const standing = standingOf(state);
+  if (decision === 'skip' && trace && standing === 'half undone' && status === 'success') {
+    // The effect stands, so its undo counts as refused.
+    const undoRefusals = (undo?.trace?.refusals ?? 0) + 1;
+    return { ...state, decision: 'keep', undo: undefined, trace: { ...trace, undoRefusals } };
+  }
   if (decision === 'skip')
-    return status === 'success' && standing !== 'undone'
-      ? { ...state, decision: 'keep', undo: undefined }
-      : { ...state, decision };
+    return status === 'success' && standing !== 'undone' ? { ...state, decision: 'keep' } : { ...state, decision };
   if (standing !== 'unknown' || !trace?.loop?.index || !trace.sentAt) return { ...state, decision };
   // A loop's earlier turns stand, so only the turn in doubt counts as refused and runs again.
   const refused = { uncertain: undefined, keyInUse: undefined, refusals: (trace.refusals ?? 0) + 1 };

@@ -21,7 +21,7 @@ function freshStart(run: RunState, subject: Subject, earlier: TaskState | undefi
   const key = node?.kind === 'pure' ? '' : digest(`${seed}\n${task.id}`);
   const trace: Trace = { ...fingerprintsOf(subject, run.request), key };
   if (run.request.continues && isFirst) trace.continues = true;
-  if (task.undone) trace.undone = task.undone;
+  Object.assign(trace, task.spent);
   if (task.repeat) trace.loop = { index: 0, last: null };
   return { trace, collected: task.repeat?.collect && [] };
 }
@@ -37,11 +37,13 @@ export function takeOver(run: RunState, task: Task, prepared: Prepared, earlier:
   if (!before) return start;
 
   const standing = standingOf(earlier) as Exclude<Standing, 'half undone'>;
+  // The task's next start drops its undo, and so must remember which of the undo's keys are spent.
+  const undoRefusals = earlier.undo?.trace?.refusals ?? before.undoRefusals;
   const change = changeSince(before, subject, trace);
   const { takes, keepsKey } = decide(standing, change, subject, run.request);
   if (takes === 'result' || (earlier.decision === 'keep' && standing !== 'undone')) {
     const spent = { cost: undefined, undo: undefined, lateStatus: undefined };
-    return { ...earlier, ...spent, status: 'success', trace: before, reused: true };
+    return { ...earlier, ...spent, status: 'success', trace: { ...before, undoRefusals }, reused: true };
   }
   if (keepsKey) {
     const undone = (before.undone ?? 0) + (standing === 'undone' ? 1 : 0);
@@ -65,6 +67,7 @@ export function takeOver(run: RunState, task: Task, prepared: Prepared, earlier:
   }
   const isSameTurn = before.loop?.index === trace.loop?.index;
   if (engineHas(run.request, 'spentKeys')) Object.assign(trace, spentKeysOf(before, standing, change, isSameTurn));
+  if (standing !== 'undone') trace.undoRefusals = undoRefusals;
   if (takes === 'doubt') trace.keyInUse = true;
   return start;
 }
