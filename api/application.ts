@@ -12,6 +12,7 @@ import { ContractPipe } from './http/inputs.js';
 import { keyGuard } from './http/key-guard.js';
 import { factsOf, ProblemFilter, sendProblem } from './http/problems.js';
 import { requestLog } from './http/request-log.js';
+import { UnreadInputGuard } from './http/unread-input.js';
 import { Waits } from './http/waits.js';
 import { serveDocs } from './openapi/document.js';
 
@@ -58,6 +59,7 @@ export async function createApplication(
   });
   serveDocs(app, basePath ?? '');
   await serveConsole(fastify);
+  app.useGlobalGuards(new UnreadInputGuard());
   await app.useGlobalPipes(new ContractPipe()).useGlobalFilters(new ProblemFilter(log)).init();
   await fastify.ready();
   return {

@@ -86,6 +86,8 @@ export function readBodies(fastify: FastifyInstance): void {
   fastify.addHook('onRoute', (route) => {
     route.bodyLimit = (route.config as BodyRules | undefined)?.limitBytes ?? MIB;
   });
+  // Fastify would drop the body of a GET unseen, and the caller would believe that it was read.
+  fastify.addHttpMethod('GET', { hasBody: true, overrideExisting: true });
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('*', { parseAs: 'buffer' }, bodyOf);
 }
