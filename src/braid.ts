@@ -1,4 +1,3 @@
-import { sql } from 'kysely';
 import { Catalog } from './catalog/catalog.js';
 import type { NodeContract } from './definition/contract.js';
 import { BraidError } from './values/errors.js';
@@ -134,14 +133,14 @@ export class Braid {
     return this.inspector.view(runId, view);
   }
 
-  /** Resolves if runs can start: the store and Temporal both answer, and still belong together. */
+  /** Resolves if runs can start: the store can be written, Temporal answers, and the two still belong together. */
   async checkHealth(): Promise<void> {
     const { store } = this.core;
     if (this.workerFault !== undefined)
       throw new BraidError('WORKER_STOPPED', `The worker has stopped: ${this.workerFault}`, { kind: 'unavailable' });
     const silent = (): Error =>
       new BraidError('STORE_UNAVAILABLE', 'The database did not answer in time.', { kind: 'unavailable' });
-    await withinDeadline(sql`select 1`.execute(store.database.db), HEALTH_DEADLINE_MS, silent);
+    await withinDeadline(store.checkWritable(), HEALTH_DEADLINE_MS, silent);
     await this.core.binding.checkWithTemporal();
   }
 

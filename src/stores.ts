@@ -4,6 +4,7 @@ import type { Log } from './engine/effect.js';
 import { BatchStore } from './batches/store/store.js';
 import { openDatabase } from './store/database.js';
 import { GroupCommit } from './store/group-commit.js';
+import { writeCheck } from './store/health.js';
 import { IdempotencyStore } from './store/idempotency.js';
 import { JournalStore } from './hosts/express/store.js';
 import { LargeValueStore } from './store/large-values.js';
@@ -26,6 +27,8 @@ export interface Store extends CoreStores {
   spend: SpendStore;
   schedules: ScheduleStore;
   retention: RetentionStore;
+  /** Rejects unless the store can be written. */
+  checkWritable(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -57,6 +60,7 @@ export async function openStore(location: string, log?: Log): Promise<Store> {
     schedules: ScheduleStore.over(db, outbox),
     idempotency: new IdempotencyStore(db, outbox),
     retention: new RetentionStore(database),
+    checkWritable: writeCheck(database, commits),
     close: () => db.destroy(),
   };
 }

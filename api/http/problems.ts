@@ -2,6 +2,7 @@ import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '
 import type { FastifyReply } from 'fastify';
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
+import { isOutage, storeUnavailable } from '../../src/store/outages.js';
 import { BraidError, messageOf, type ErrorKind } from '../../src/values/errors.js';
 import { inMib } from '../../src/values/limits.js';
 import type { Log } from '../../src/engine/effect.js';
@@ -41,12 +42,6 @@ const STATUSES: Record<ErrorKind, number> = {
   unavailable: 503,
 };
 
-/** Network errors, Postgres's classes for a lost, full or stopping server, and SQLite's for its file. */
-const STORE_DOWN_CODE =
-  /^(E(CONN|HOST|NET|TIMEDOUT|PIPE|NOTFOUND|AI_AGAIN)|08|53|57P|SQLITE_(BUSY|FULL|IOERR|CANTOPEN))/;
-/** What `pg` throws with no code. */
-const STORE_DOWN_MESSAGE = /^(Connection terminated|timeout exceeded when trying to connect)|is not queryable$/;
-
 export function sendProblem(reply: FastifyReply, facts: Facts): void {
   if (facts.status === 503) reply.header('retry-after', '1');
   const problem = { type: 'about:blank', title: STATUS_CODES[facts.status], ...facts };
@@ -60,14 +55,8 @@ export function factsOf(error: unknown): Facts | undefined {
     const errors = problems.length === 0 && kind === 'invalid' ? [{ code, path: '', message: detail }] : problems;
     return { status: STATUSES[kind], code, detail, ...(errors.length > 0 && { errors }) };
   }
-  const { code = '', statusCode } = error as { code?: string; statusCode?: number };
-  if (statusCode === undefined && (STORE_DOWN_CODE.test(code) || STORE_DOWN_MESSAGE.test(messageOf(error)))) {
-    return {
-      status: 503,
-      code: 'STORE_UNAVAILABLE',
-      detail: `The database did not answer (${code || messageOf(error)}).`,
-    };
-  }
+  const { statusCode } = error as { statusCode?: number };
+  if (statusCode === undefined && isOutage(error)) return factsOf(storeUnavailable(error));
   // Temporal's client wraps the store's error when it cannot save or load a large value.
   const ofCause = error instanceof Error && error.cause instanceof Error ? factsOf(error.cause) : undefined;
   if (ofCause?.code === 'STORE_UNAVAILABLE') return ofCause;

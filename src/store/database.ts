@@ -1,33 +1,37 @@
-import type BetterSqlite from 'better-sqlite3';
 import {
   Kysely,
   PostgresDialect,
   PostgresQueryCompiler,
-  SqliteDialect,
-  SqliteDriver,
   CompiledQuery,
-  type DatabaseConnection,
   type Dialect,
   type SelectQueryBuilder,
-  type SqliteDialectConfig,
+  sql,
 } from 'kysely';
-import { LRUCache } from 'lru-cache';
 import type { Socket } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from 'pg';
 import type { Log } from '../engine/effect.js';
+import { isDiskFault } from './outages.js';
+import { sqliteDialect } from './sqlite.js';
 import type { Tables } from './tables.js';
 
 /** No statement may take longer, except in a long transaction. The pool closes idle connections sooner. */
 const SILENCE_LIMIT_MS = 60_000;
 
-const BUSY_LIMIT_MS = 30_000;
+/** A statement waits this long for a lock. Then an API answers 503, and a worker tries again. */
+const LOCK_LIMIT_MS = 5000;
 
 export type Db = Kysely<Tables>;
+
+interface DiskFault {
+  error: unknown;
+  at: number;
+}
 
 export interface Database {
   db: Db;
   isPostgres: boolean;
+  /** The newest of this process's statements that failed for want of a working disk. */
+  lastDiskFault: () => DiskFault | undefined;
   /** A transaction whose statements have no time limit, for a migration. */
   longTransaction: (work: (trx: Db) => Promise<void>) => Promise<void>;
   /** Locks the selected rows until the transaction ends. A SQLite transaction already holds the one write lock. */
@@ -39,43 +43,6 @@ export interface Database {
 interface Silence {
   limitMs: number;
   isExpected: boolean;
-}
-
-/** SQLite does not wait for this lock. When several processes open a new file together, it refuses some of them. */
-async function switchToWal(database: BetterSqlite.Database): Promise<void> {
-  for (const deadline = Date.now() + BUSY_LIMIT_MS; ; await sleep(10)) {
-    try {
-      database.pragma('journal_mode = WAL');
-      return;
-    } catch (error) {
-      if (!(error as { code?: string }).code?.startsWith('SQLITE_BUSY') || Date.now() > deadline) throw error;
-    }
-  }
-}
-
-async function sqliteDialect(file: string): Promise<Dialect> {
-  const { default: Sqlite } = await import('better-sqlite3');
-  const database = new Sqlite(file, { timeout: BUSY_LIMIT_MS });
-  await switchToWal(database);
-  // Each commit reaches the disk: a step that was recorded must outlast a power cut.
-  database.pragma('synchronous = FULL');
-  // A page that is written again and again is copied to the main file only once for every 40 MB of log.
-  database.pragma('wal_autocheckpoint = 10000');
-  const statements = new LRUCache<string, ReturnType<typeof database.prepare<unknown[]>>>({
-    max: 500,
-    memoMethod: (sql) => database.prepare(sql),
-  });
-  const config: SqliteDialectConfig = {
-    database: { prepare: (sql) => statements.memo(sql), close: () => database.close() },
-  };
-
-  class WritersQueue extends SqliteDriver {
-    // A deferred transaction fails at once, with no wait, when another process has written since it first read.
-    override async beginTransaction(connection: DatabaseConnection): Promise<void> {
-      await connection.executeQuery(CompiledQuery.raw('begin immediate'));
-    }
-  }
-  return Object.assign(new SqliteDialect(config), { createDriver: () => new WritersQueue(config) });
 }
 
 async function postgresDialect(connectionString: string, silence: Silence, log?: Log): Promise<Dialect> {
@@ -104,24 +71,43 @@ async function postgresDialect(connectionString: string, silence: Silence, log?:
       super.addParameter(typeof value === 'string' ? value.replaceAll('\0', '\uFFFD') : value);
     }
   }
-  return Object.assign(new PostgresDialect({ pool }), { createQueryCompiler: () => new WithoutNul() });
+  const dialect = new PostgresDialect({
+    pool,
+    // This is a statement because a pooler refuses startup parameters that it does not know.
+    async onCreateConnection(connection) {
+      await connection.executeQuery(CompiledQuery.raw(`set lock_timeout = ${LOCK_LIMIT_MS}`));
+    },
+  });
+  return Object.assign(dialect, { createQueryCompiler: () => new WithoutNul() });
 }
 
 /** `location` is a `postgres://` URL, or the path of a SQLite file. */
 export async function openDatabase(location: string, log?: Log, silenceLimitMs = SILENCE_LIMIT_MS): Promise<Database> {
   const isPostgres = /^postgres(ql)?:\/\//.test(location);
   const silence = { limitMs: silenceLimitMs, isExpected: false };
-  const dialect = await (isPostgres ? postgresDialect(location, silence, log) : sqliteDialect(location));
-  const db = new Kysely<Tables>({ dialect });
+  const dialect = await (isPostgres
+    ? postgresDialect(location, silence, log)
+    : sqliteDialect(location, LOCK_LIMIT_MS, () => silence.isExpected));
+  let diskFault: DiskFault | undefined;
+  const db = new Kysely<Tables>({
+    dialect,
+    log(event) {
+      if (event.level === 'error' && isDiskFault(event.error)) diskFault = { error: event.error, at: Date.now() };
+    },
+  });
   return {
     db,
     isPostgres,
+    lastDiskFault: () => diskFault,
     lock: (query) => (isPostgres ? query.forUpdate() : query),
     longTransaction(work) {
       silence.isExpected = true;
       return db
         .transaction()
-        .execute(work)
+        .execute(async (trx) => {
+          if (isPostgres) await sql`set local lock_timeout = 0`.execute(trx);
+          await work(trx);
+        })
         .finally(() => (silence.isExpected = false));
     },
   };

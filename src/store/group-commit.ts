@@ -1,4 +1,5 @@
 import type { Db } from './database.js';
+import { isOutage } from './outages.js';
 
 /** Keeps one statement under both databases' limit on parameters. */
 const GROUP_SIZE = 500;
@@ -55,8 +56,8 @@ export class GroupCommit {
         }
       });
     } catch (error) {
-      // One bad write must not fail the others with it.
-      if (hasBegun && entries.length > 1) for (const entry of entries) await this.commit([entry]);
+      // One bad write must not fail the others with it. In an outage each would only wait and fail in its turn.
+      if (hasBegun && entries.length > 1 && !isOutage(error)) for (const entry of entries) await this.commit([entry]);
       else for (const entry of entries) entry.reject(error);
       return;
     }
