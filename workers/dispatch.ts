@@ -12,6 +12,7 @@ export interface DispatchRules {
 }
 
 export interface Dispatched extends ActivityState {
+  workflowId: string;
   /** Counts from 1, and rises whenever Temporal offers the activity again. */
   attempt: number;
   /** A worker that has since been lost may have begun this work. */
@@ -39,6 +40,6 @@ export async function runDispatched<Result>(
     // A reset offers again the activities that were pending at the reset point, before any workflow code runs.
     const isReset = execution === undefined ? await hasEnded?.(workflowId) : execution !== runId;
     if (isReset) throw resetRefusal(workflowId);
-    return work({ ...activity, attempt, interrupted: attempt - declined > 1 });
+    return work({ ...activity, workflowId, attempt, interrupted: attempt - declined > 1 });
   });
 }

@@ -1,11 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { BraidError, messageOf } from '../values/errors.js';
 import { totalUsd, type Cost } from '../engine/cost.js';
 import type { Log } from '../engine/effect.js';
 import type { EffectCall } from '../engine/host.js';
+import { outlast } from '../store/outages.js';
+import { isDropped } from '../temporal/heartbeat.js';
 import type { SpendStore } from './store.js';
-
-const PAYMENT_TRIES = 60;
 
 /** Holds effects to the `budget_usd` of their run and of every run above it. */
 export class Budgets {
@@ -14,9 +13,12 @@ export class Budgets {
     private readonly log: Log,
   ) {}
 
-  async check({ budgets = [] }: EffectCall): Promise<void> {
+  /** Waits for the store, so that an outage uses up none of the task's attempts. `signal` ends the wait. */
+  async check({ budgets = [], run }: EffectCall, signal: AbortSignal): Promise<void> {
+    const patience = { log: this.log, runId: run.id, isOver: () => signal.aborted };
     for (const budget of budgets) {
-      const spent = await this.spend.spent(budget);
+      const spent = await outlast(() => this.spend.spent(budget), patience);
+      signal.throwIfAborted();
       if (spent < budget.usd) continue;
       throw new BraidError(
         'BUDGET_EXCEEDED',
@@ -29,14 +31,8 @@ export class Budgets {
   async pay({ budgets, run }: EffectCall, cost: Cost): Promise<void> {
     if (!budgets?.length) return;
     const save = this.spend.payment(budgets, totalUsd(cost));
-    for (let tries = 1; tries <= PAYMENT_TRIES; tries++) {
-      try {
-        await save();
-        return;
-      } catch (error) {
-        this.log.warn({ run_id: run.id, error: messageOf(error) }, 'A payment is not yet counted against its budget');
-        await sleep(1000);
-      }
-    }
+    await outlast(save, { log: this.log, runId: run.id, isOver: isDropped }).catch((error: unknown) =>
+      this.log.warn({ run_id: run.id, error: messageOf(error) }, 'A payment was not counted against its budget'),
+    );
   }
 }
