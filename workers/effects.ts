@@ -148,7 +148,7 @@ export class EffectRunner {
     let input: unknown;
     try {
       input = parseInput(node, call.secrets ? this.setup.secrets.fill(call.input, call.secrets) : call.input);
-      if (node.paid) await this.setup.budgets?.check(call);
+      if (node.paid) await this.setup.budgets?.check(call, context.signal);
     } catch (error) {
       // Nothing has been sent.
       return { ...failureOf(error), uncertain: false, output: node.outputOnRefusal?.(messageOf(error)) };

@@ -84,7 +84,7 @@ function activitiesOf(braid: Braid, onStall: ReportStall, isDraining: () => bool
       await withHeartbeat(() => renewWhileServing(braid.schedules.context));
       return retentionActivities(core).sweepExpired();
     },
-    ...effectActivities(runner, effects, { onStall, hasEnded }),
+    ...effectActivities(runner, effects, { onStall, hasEnded, values: store.largeValues, log }),
     ...expressActivities(express, { onStall, hasEnded }, isDraining),
   };
 }

@@ -69,6 +69,8 @@ function activitiesOf({ folder, allowList, env, api, log }: WorkspaceSetup): obj
   const nodes = localEffects({ folder, allowList, env, secrets, approval });
   const activities = effectActivities(new EffectRunner({ nodes, secrets, log }), nodes, {
     onStall: stallReporter(log),
+    values: valuesOver(api),
+    log,
   });
   const command = effectTypeOf(runCommand);
   const run = activities[command] as EffectActivity;

@@ -1,5 +1,6 @@
 import { BraidError, messageOf } from '../values/errors.js';
 import { defineNode, NodeError, type EffectNode } from '../engine/effect.js';
+import { outlast } from '../store/outages.js';
 import { refusedOutput, scheduleToolInput, scheduleToolOutput, type ScheduleToolOutput } from './contract.js';
 import type { Requester } from './service.js';
 
@@ -15,10 +16,11 @@ export function scheduleNode(tool?: ScheduleTool): EffectNode {
     formLike: true,
     refusesSecrets: true,
     outputOnRefusal: refusedOutput,
-    async run(input, { idempotencyKey, run }) {
+    async run(input, { idempotencyKey, run, log, signal }) {
       if (!tool) throw new BraidError('NO_STORE', 'tools/schedule runs only on a worker that has the store.');
       const requester = { idempotencyKey, runId: run.id, workspace: run.workspace };
-      const output = await tool(input, requester).catch((error: unknown) => {
+      const patience = { log, runId: run.id, isOver: () => signal.aborted };
+      const output = await outlast(() => tool(input, requester), patience).catch((error: unknown) => {
         const transient = !(error instanceof BraidError) || error.kind === 'unavailable';
         const message = messageOf(error);
         // The store knows the key, so a repeat cannot make the change twice.
