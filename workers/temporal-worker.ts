@@ -10,6 +10,11 @@ const { NONDETERMINISM } = proto.coresdk.workflow_activation.RemoveFromCache.Evi
 export class TemporalWorker extends Worker {
   onStall?: ReportStall;
 
+  /** Rejects as soon as the worker begins to end itself. */
+  fault(): Promise<never> {
+    return new Promise((_resolve, reject) => this.unexpectedErrorSubject.subscribe({ error: reject }));
+  }
+
   /**
    * Sets no time limit on workflow code, since the interpreter bounds its own work. For the SDK's limit, Node starts a
    * thread at every call into the sandbox, which costs more than the call. And when a starved machine passes the limit,

@@ -121,18 +121,21 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
     if (worker.getState() === 'RUNNING') worker.shutdown();
   };
   braid.workerFault = undefined;
+  const noteFault = (error: unknown): never => {
+    braid.workerFault = messageOf(error);
+    throw error;
+  };
   const drained = worker
     .run()
-    .catch((error: unknown) => {
-      braid.workerFault = messageOf(error);
-      throw error;
-    })
+    .catch(noteFault)
     .finally(() => connection.close());
   temporal.startOver(connection);
   // Once the store has moved, it takes this place's runs for ended, and would record none of their calls.
   if (displaced.aborted) drain();
   displaced.addEventListener('abort', drain);
-  const stopped = drained
+  // The SDK reports its fault only once the activities in flight have ended, and one of them may never end.
+  const faulted = worker.fault().catch(noteFault);
+  const stopped = Promise.race([drained, faulted])
     .finally(() => displaced.removeEventListener('abort', drain))
     .then(() => displaced.throwIfAborted());
   // A program that never looks at `stopped` has the log, and must not be ended by an unhandled rejection.
