@@ -28,6 +28,40 @@ function childrenOf(pid) {
   return rows.filter(([, parent]) => parent === pid).map(([child]) => child);
 }
 
+const TABLES = "select tablename from pg_tables where schemaname = 'public'";
+
+/** Holds every table against writers, as a long migration would. Resolves to a function that lets them go. */
+export async function lockTables(url) {
+  const client = new pg.Client({ connectionString: url }).on('error', () => undefined);
+  await client.connect();
+  const names = (await client.query(TABLES)).rows.map(({ tablename }) => tablename);
+  // With `nowait`, this connection cannot deadlock with a writer that holds one table and wants another.
+  const lock = `begin; lock table ${names.join(', ')} in exclusive mode nowait`;
+  while (!(await client.query(lock).catch(() => false))) await client.query('rollback').then(() => sleep(5));
+  return () => client.end();
+}
+
+/**
+ * Gives a database a disk that can fill: a trigger then refuses every insert and update with Postgres's own error for a
+ * full disk. A real small disk would need the right to mount one. Resolves to a function that fills or frees the disk.
+ */
+export async function fillableDisk(url) {
+  const tables = await query(url, TABLES);
+  await query(
+    url,
+    `create schema disk; create table disk.state as select false as is_full;
+     create function disk.check() returns trigger language plpgsql as $$ begin
+       if (select is_full from disk.state) then
+         raise disk_full using message = 'could not extend file: No space left on device';
+       end if;
+       return null;
+     end $$`,
+  );
+  for (const { tablename } of tables)
+    await query(url, `create trigger disk before insert or update on ${tablename} execute function disk.check()`);
+  return (isFull) => query(url, 'update disk.state set is_full = $1', [isFull]);
+}
+
 /** A real Postgres on a free loopback port, with stock durability. `settings` are as in postgresql.conf. */
 export async function startPostgres(settings = {}) {
   const bin = await findPostgres();

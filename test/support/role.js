@@ -26,6 +26,10 @@ export class Role {
     return this.#child.pid;
   }
 
+  get exitCode() {
+    return this.#child.exitCode;
+  }
+
   /** Rejects, with what it printed, if it ends before it is ready. */
   start() {
     const { command, env, cwd, main } = this;
