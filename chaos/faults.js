@@ -1,20 +1,38 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fillableDisk, lockTables } from '../test/support/postgres.js';
 
 /** Of every eight kills. */
 const VICTIMS = ['worker', 'worker', 'worker', 'api', 'temporal', 'temporal', 'postgres', 'postgres'];
 /** Longer than a heartbeat's timeout, so that Temporal gives up on workers that are still alive. */
-const LONG_OUTAGE_MS = 12_000;
+const PAST_HEARTBEAT_MS = 12_000;
 
-/** When each kill comes, what it hits, and how long that stays down. Outages may overlap. */
-export function planFaults(random, kills, spanMs) {
-  const victims = [];
-  while (victims.length < kills) victims.push(...random.shuffled(VICTIMS));
-  return victims.slice(0, kills).map((victim, index) => ({
-    victim,
-    atMs: ((index + random.between(0.2, 1.2)) * spanMs) / kills,
-    downMs: random.chance(0.15) ? LONG_OUTAGE_MS : random.between(0, 2500),
+/** Gives each fault a time in its own share of the span. */
+function spread(random, faults, spanMs) {
+  return faults.map((fault, index) => ({
+    ...fault,
+    atMs: ((index + random.between(0.2, 1.2)) * spanMs) / faults.length,
     choice: random.between(0, 1),
   }));
+}
+
+/** When each fault comes, what it hits, and how long it lasts. Faults of different victims may overlap. */
+export function planFaults(random, { spanMs, kills, rounds, storeFaultMs, longOutageMs }) {
+  const victims = [];
+  while (victims.length < kills) victims.push(...random.shuffled(VICTIMS));
+  const killings = victims.slice(0, kills).map((victim) => ({
+    kind: 'kill',
+    victim,
+    downMs: random.chance(0.15) ? PAST_HEARTBEAT_MS : random.between(0, 2500),
+  }));
+  const round = [
+    { kind: 'fill', victim: 'postgres', downMs: storeFaultMs },
+    { kind: 'lock', victim: 'postgres', downMs: storeFaultMs },
+    { kind: 'freeze', victim: 'worker', downMs: PAST_HEARTBEAT_MS },
+    { kind: 'freeze', victim: 'api', downMs: storeFaultMs },
+  ];
+  const others = [...Array(rounds).fill(round).flat(), { kind: 'outage', victim: 'postgres', downMs: longOutageMs }];
+  // These are long, so they begin early enough to end with the kills.
+  return [...spread(random, killings, spanMs), ...spread(random, random.shuffled(others), spanMs - longOutageMs)];
 }
 
 /** Braid exits if Postgres or Temporal is down when it starts, and a supervisor then starts it again. */
@@ -29,8 +47,28 @@ async function revive(target) {
   }
 }
 
-/** Resolves once every kill has been made and all is up again. */
-export async function injectFaults(cluster, plan, say) {
+/** Each kind begins its fault, and resolves to the function that ends it. */
+async function kindsFor({ postgres }, onThaw) {
+  const setFull = await fillableDisk(postgres.url);
+  const kill = (target) => target.kill().then(() => () => revive(target));
+  return {
+    kill,
+    outage: kill,
+    fill: () => setFull(true).then(() => () => setFull(false)),
+    lock: () => lockTables(postgres.url),
+    freeze({ pid, command }) {
+      process.kill(pid, 'SIGSTOP');
+      return () => {
+        if (command === 'worker') onThaw();
+        process.kill(pid, 'SIGCONT');
+      };
+    },
+  };
+}
+
+/** Resolves once every fault has come and gone. */
+export async function injectFaults(cluster, plan, { say, onThaw }) {
+  const kinds = await kindsFor(cluster, onThaw);
   const targets = {
     worker: cluster.workers,
     api: cluster.apis,
@@ -38,16 +76,16 @@ export async function injectFaults(cluster, plan, say) {
     postgres: [cluster.postgres],
   };
   const down = new Set();
-  const inject = async ({ victim, atMs, downMs, choice }) => {
+  const inject = async ({ kind, victim, atMs, downMs, choice }) => {
     await sleep(atMs);
     const up = () => targets[victim].filter((target) => !down.has(target));
     while (up().length === 0) await sleep(1000);
     const target = up()[Math.floor(choice * up().length)];
     down.add(target);
-    await target.kill();
-    say(`killed ${victim}, for ${(downMs / 1000).toFixed(1)} s`);
+    const end = await kinds[kind](target);
+    say(`${kind} ${victim}, for ${(downMs / 1000).toFixed(1)} s`);
     await sleep(downMs);
-    await revive(target);
+    await end();
     down.delete(target);
   };
   await Promise.all(plan.map(inject));

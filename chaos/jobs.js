@@ -1,5 +1,6 @@
 // What a user does with each kind of workflow, and what must come of it.
 import { deepStrictEqual as equal, ok } from 'node:assert';
+import { driveSaga } from './sagas.js';
 
 const PAD = 'x'.repeat(20_000);
 const range = (count) => Array.from({ length: count }, (_, index) => index);
@@ -10,9 +11,11 @@ export class Job {
   expected = [];
   /** When the API first showed a step as finished, as a position in the ledger. `*` is for all steps. */
   shownAt = new Map();
+  /** Of a saga: each run as it ended, with the effects that stood then. */
+  endings = [];
 
-  constructor(id, kind, workflow, { client, ledger }) {
-    Object.assign(this, { id, kind, workflow, client, ledger });
+  constructor(id, kind, workflow, { client, ledger, payments, random }) {
+    Object.assign(this, { id, kind, workflow, client, ledger, payments, random });
   }
 
   expect(steps, item = 0) {
@@ -68,6 +71,8 @@ const batchOf = (size) => async (job) => {
 };
 
 const DRIVERS = {
+  saga: driveSaga,
+  'keyed-saga': driveSaga,
   async chain(job) {
     job.expect(['first', 'second', 'last']);
     await job.completes(await job.start({ pad: PAD }), 'last');
@@ -102,6 +107,7 @@ const DRIVERS = {
     const runId = await job.start();
     await job.client.until(() => job.ledger.of(job.id).some(({ step }) => step === 'held'), 200);
     await job.client.post(`/runs/${runId}/cancel`);
+    job.ledger.release(job.id);
     await job.ended(runId, 'cancelled');
   },
   async retry(job) {
@@ -156,10 +162,11 @@ const inBothModes = (kind, count) => [
 
 /** Each kind's name, workflow, share in a thousand, and driver. */
 export const KINDS = [
-  ...inBothModes('chain', 70),
-  ...inBothModes('subflow', 70),
+  ...inBothModes('chain', 40),
+  ...inBothModes('subflow', 50),
+  ...['saga', 'keyed-saga'].flatMap((kind) => inBothModes(kind, 40)),
   ...['detached', 'loop', 'retry'].flatMap((kind) => inBothModes(kind, 30)),
-  ...['undo', 'cancel'].flatMap((kind) => inBothModes(kind, 45)),
+  ...['undo', 'cancel'].flatMap((kind) => inBothModes(kind, 30)),
   ['batch', 'batch', 58, batchOf(6)],
   // Past 250 items a batch has crews, and these are enough for one to hand its lanes to another.
   ['batch in crews', 'batch', 2, batchOf(260)],

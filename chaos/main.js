@@ -1,4 +1,4 @@
-// Drives runs through a production setup while killing its parts, then judges what happened. See docs/reliability.md.
+// Drives runs through a production setup while breaking its parts, then judges what happened. See docs/reliability.md.
 import { Client as TemporalClient, Connection } from '@temporalio/client';
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -11,15 +11,19 @@ import { Client } from './client.js';
 import { injectFaults, planFaults } from './faults.js';
 import { Job, KINDS } from './jobs.js';
 import { startLedger } from './ledger.js';
+import { startPayments } from './payments.js';
 import { randomOf } from './random.js';
+import { sagasFor } from './sagas.js';
 import { driveTicks } from './ticks.js';
-import { countCalls, judgeJob, judgeKeys, PROMISES } from './verdicts.js';
+import { countCalls, judgeEnding, judgeJob, judgeKeys, PROMISES } from './verdicts.js';
 import { workflowsFor } from './workflows.js';
 
 const { values: flags } = parseArgs({
   options: { short: { type: 'boolean' }, seed: { type: 'string', default: '1' } },
 });
-const SIZE = flags.short ? { share: 0.1, kills: 8, spanMs: 32_000 } : { share: 1, kills: 40, spanMs: 240_000 };
+const SIZE = flags.short
+  ? { share: 0.1, spanMs: 32_000, kills: 8, rounds: 1, storeFaultMs: 6000, longOutageMs: 12_000 }
+  : { share: 1, spanMs: 240_000, kills: 40, rounds: 3, storeFaultMs: 15_000, longOutageMs: 70_000 };
 /** A run that has not ended this long after the last fault is stuck. */
 const SETTLE_MS = 180_000;
 
@@ -61,21 +65,37 @@ function healthOf(roles, client) {
   ];
 }
 
-async function saveEvidence(roles, ledger) {
+async function saveEvidence(roles, ledger, payments) {
   const folder = await mkdtemp(join(tmpdir(), 'braid-chaos-'));
-  await writeFile(join(folder, 'ledger.jsonl'), ledger.deliveries.map((call) => JSON.stringify(call)).join('\n'));
+  for (const [name, { deliveries }] of Object.entries({ ledger, payments }))
+    await writeFile(join(folder, `${name}.jsonl`), deliveries.map((call) => JSON.stringify(call)).join('\n'));
   for (const [index, { command, lines }] of roles.entries())
     await writeFile(join(folder, `${command}-${index}.log`), lines.join('\n'));
-  console.log(`The ledger and the logs are in ${folder}.`);
+  console.log(`The ledgers and the logs are in ${folder}.`);
 }
 
-async function run(cluster, ledger) {
+function judge({ problem, endings, ...job }, ledger, payments) {
+  if (problem) return [problem, ...endings.flatMap(judgeEnding)];
+  // The last run is judged on what stands now, so that a call which came after its end counts too.
+  const settled = endings.map((ending) =>
+    ending === endings.at(-1) ? { ...ending, standing: payments.standing(job.id) } : ending,
+  );
+  return [...judgeJob(job, ledger.of(job.id)), ...settled.flatMap(judgeEnding)];
+}
+
+function tally(names) {
+  const counts = [...new Set(names)].map((name) => `${name} ${names.filter((other) => other === name).length}`);
+  return counts.sort().join(', ');
+}
+
+async function run(cluster, ledger, payments) {
   const patience = new AbortController();
   const client = new Client(cluster.apis, patience.signal);
-  for (const workflow of workflowsFor(ledger.url)) await client.post('/workflows', workflow);
+  for (const workflow of [...workflowsFor(ledger.url), ...sagasFor(payments.url)])
+    await client.post('/workflows', workflow);
 
-  const plan = planFaults(randomOf(flags.seed, 'faults'), SIZE.kills, SIZE.spanMs);
-  const faults = injectFaults(cluster, plan, say).then(() => {
+  const plan = planFaults(randomOf(flags.seed, 'faults'), SIZE);
+  const faults = injectFaults(cluster, plan, { say, onThaw: ledger.noteThaw }).then(() => {
     setTimeout(() => patience.abort(), SETTLE_MS).unref();
     return Date.now();
   });
@@ -84,7 +104,12 @@ async function run(cluster, ledger) {
     .shuffled(kinds)
     .map(async ([kind, workflow, , driver], index) => {
       await sleep((index * SIZE.spanMs) / kinds.length);
-      const job = new Job(`job-${index}`, kind, workflow, { client, ledger });
+      const job = new Job(`job-${index}`, kind, workflow, {
+        client,
+        ledger,
+        payments,
+        random: randomOf(flags.seed, index),
+      });
       await drive(job, driver);
       return job;
     });
@@ -95,7 +120,7 @@ async function run(cluster, ledger) {
   const open = await leftOpen(cluster, client);
   const roles = [...cluster.apis, ...cluster.workers];
   const ofJobs = [...jobs, ticks].flatMap((job) =>
-    (job.problem ? [job.problem] : judgeJob(job, ledger.of(job.id))).map(([promise, what]) => [
+    judge(job, ledger, payments).map(([promise, what]) => [
       promise,
       `${job.id} (${job.kind}, ${job.runId ?? 'no run id'}): ${what}`,
     ]),
@@ -104,29 +129,32 @@ async function run(cluster, ledger) {
 
   const [{ count }] = await query(cluster.postgres.url, 'select count(*) from braid_runs');
   const { calls, repeats } = countCalls(ledger.deliveries);
-  const kills = [...new Set(plan.map(({ victim }) => victim))].map(
-    (name) => `${name} ${plan.filter(({ victim }) => victim === name).length}`,
-  );
+  const sagaRuns = jobs.flatMap(({ endings }) => endings.map(({ status }) => status));
   console.log(`Seed ${flags.seed}: ${jobs.length} runs and ${ticks.expected.length} firings, ${count} runs in all.`);
-  console.log(`${plan.length} kills: ${kills.sort().join(', ')}.`);
+  console.log(`${plan.length} faults: ${tally(plan.map(({ kind, victim }) => `${kind} ${victim}`))}.`);
   console.log(`${calls} calls, and ${repeats} repeats of calls that were in flight at a fault.`);
-  console.log(`All had ended ${Math.round(settledMs / 1000)} s after the last restart.`);
+  console.log(`${ledger.deliveries.filter((call) => call.followsThaw).length} of the repeats came just after a thaw.`);
+  console.log(`Runs of sagas: ${tally(sagaRuns)}.`);
+  console.log(`The payment server answered: ${tally(payments.deliveries.map(({ status }) => `${status}:`))}.`);
+  console.log(`All had ended ${Math.round(settledMs / 1000)} s after the last fault.`);
   for (const [name, promise] of Object.entries(PROMISES)) {
     const cases = broken.filter(([which]) => which === name);
     console.log(cases.length === 0 ? `kept    ${promise}` : `BROKEN  ${promise}: ${cases.length} cases`);
     for (const [, what] of cases.slice(0, 10)) console.log(`          ${what}`);
   }
-  if (broken.length > 0) await saveEvidence(roles, ledger);
+  if (broken.length > 0) await saveEvidence(roles, ledger, payments);
   return broken.length === 0;
 }
 
 const ledger = await startLedger(randomOf(flags.seed, 'ledger'));
+const payments = await startPayments();
 const cluster = await startCluster({ apis: 2, workers: 3 });
 try {
   say('Postgres, Temporal, 2 APIs and 3 workers are up');
-  process.exitCode = (await run(cluster, ledger)) ? 0 : 1;
+  process.exitCode = (await run(cluster, ledger, payments)) ? 0 : 1;
 } finally {
   ledger.close();
+  payments.close();
   await cluster.stop();
 }
 process.exit();

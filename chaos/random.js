@@ -7,6 +7,7 @@ export function randomOf(seed, name) {
   return {
     chance: (share) => next() < share,
     between: (least, most) => least + next() * (most - least),
+    oneOf: (items) => items[Math.floor(next() * items.length)],
     shuffled: (items) =>
       items
         .map((item) => [next(), item])

@@ -5,6 +5,7 @@ export const PROMISES = {
   wrong: 'no result is wrong, and no call is missing or uncalled for',
   repeated: 'no call is repeated once Braid has recorded it',
   key: 'every repeat has its first key, and no two calls share one',
+  effects: 'a completed run has each effect standing once, and no other run hides one',
   health: 'no process ends by itself, and no request gets a 500',
 };
 
@@ -15,6 +16,10 @@ function groupBy(items, keyOf) {
   for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
   return groups;
 }
+
+/** A worker that froze in the middle of a call sends it when it thaws. No check can come between the two. */
+const cameSince = (deliveries = [], since) =>
+  deliveries.some(({ position, followsThaw }) => position >= since && !followsThaw);
 
 function* judgeCall(job, { item, step, after, follows }, calls) {
   const name = nameOf({ item, step });
@@ -29,12 +34,11 @@ function* judgeCall(job, { item, step, after, follows }, calls) {
     yield ['wrong', `"${name}" does not carry a receipt for "${after}"`];
   // A step starts only when those before it are recorded.
   for (const earlier of [after, follows].filter(Boolean)) {
-    if (calls.get(nameOf({ item, step: earlier }))?.some(({ position }) => position > first.position))
+    if (cameSince(calls.get(nameOf({ item, step: earlier })), first.position))
       yield ['repeated', `"${earlier}" was called after "${name}", which waits for it`];
   }
   const shownAt = job.shownAt.get(step) ?? job.shownAt.get('*') ?? Infinity;
-  if (deliveries.some(({ position }) => position >= shownAt))
-    yield ['repeated', `"${name}" was called after the API showed it as finished`];
+  if (cameSince(deliveries, shownAt)) yield ['repeated', `"${name}" was called after the API showed it as finished`];
 }
 
 /** Returns `[promise, what happened]` for each promise that a finished job's calls break. */
@@ -45,6 +49,22 @@ export function judgeJob(job, deliveries) {
     ...job.expected.flatMap((call) => [...judgeCall(job, call, calls)]),
     ...[...calls.keys()].filter((name) => !expected.has(name)).map((name) => ['wrong', `"${name}" was uncalled for`]),
   ];
+}
+
+/** Whether a task's record lets its effect stand. A call with no undo that a cancellation cut off may have arrived. */
+function isShown({ id, status, attempts, undo }) {
+  if (undo) return undo.status !== 'success';
+  return status === 'success' || (id === 'ship' && status === 'cancelled' && attempts > 0);
+}
+
+/** `standing` counts, by task, the effects that the payment server had when the run had ended. */
+export function judgeEnding({ id, status, tasks, standing }) {
+  return Object.entries(standing).flatMap(([effect, count]) => {
+    const task = tasks.find((record) => record.id === effect);
+    const isRight = status === 'completed' ? count === 1 : count <= (isShown(task) ? 1 : 0);
+    const record = `the task is ${task.status}, and its undo ${task.undo?.status ?? 'did not run'}`;
+    return isRight ? [] : [['effects', `${id} is ${status} with ${count} of "${effect}" standing; ${record}`]];
+  });
 }
 
 const callOf = (delivery) => `${delivery.job} ${nameOf(delivery)}`;

@@ -1,4 +1,4 @@
-const x = (expression) => `\${{ ${expression} }}`;
+export const x = (expression) => `\${{ ${expression} }}`;
 const receiptOf = (task) => x(`tasks.${task}.output.body.receipt`);
 const flow = (tasks, receipt) => ({ tasks, outputs: { receipt } });
 const JOB = x('inputs.job');
@@ -71,7 +71,14 @@ export function workflowsFor(url) {
           last: call('refused', receiptOf('second')),
         },
       },
-      cancel: { tasks: { first: undoable('first'), last: call('held', receiptOf('first')) } },
+      // Only the cancellation can end the last call, however late Temporal hears of it.
+      cancel: {
+        tasks: {
+          first: undoable('first'),
+          held: call('held', receiptOf('first')),
+          last: { uses: 'tools/http', after: ['held'], with: { url: `${url}/never`, timeout_seconds: 3600 } },
+        },
+      },
       retry: flow({ first, last: call('refused', receiptOf('first')) }, receiptOf('last')),
     };
     return Object.entries(flows).map(([name, rest]) => ({ name: named(name), express, ...rest }));

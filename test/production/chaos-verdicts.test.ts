@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judgeJob, judgeKeys } from '../../chaos/verdicts.js';
+import { judgeEnding, judgeJob, judgeKeys } from '../../chaos/verdicts.js';
 
 const expected = [
   { item: 0, step: 'a' },
@@ -13,6 +13,8 @@ test.each([
   ['a repeat of a call in flight', [a({ receipt: 'lost' }), a(), b(), b()], []],
   ['a repeat after the next step', [a(), b(), a()], ['repeated']],
   ['a repeat after the run was shown as ended', [a(), b(), b(), b(), b()], ['repeated']],
+  ['a late repeat from a worker that has thawed', [a(), b(), a({ followsThaw: true })], []],
+  ['a new key from a worker that has thawed', [a(), b(), a({ followsThaw: true, key: 'new' })], ['key']],
   ['a repeat with a new key', [a(), a({ key: 'new' }), b()], ['key']],
   ['two calls with one key', [a(), b({ key: 'key a' })], ['key']],
   ['a missing call', [a()], ['wrong']],
@@ -23,4 +25,25 @@ test.each([
   const deliveries = calls.map((call, position) => ({ job: 'job', item: 0, position, ...call }));
   const verdicts = [...judgeJob({ expected, shownAt: new Map([['*', 4]]) }, deliveries), ...judgeKeys(deliveries)];
   expect(verdicts.map(([promise]) => promise)).toEqual(broken);
+});
+
+const task = (status, undo?) => ({ status, attempts: 1, undo: undo && { status: undo } });
+
+test.each([
+  ['an order that was paid and shipped', 'completed', task('success'), task('success'), [1, 1], 0],
+  ['a refunded order that was shipped', 'completed', task('success'), task('success'), [0, 1], 1],
+  ['a double charge', 'completed', task('success'), task('success'), [2, 1], 1],
+  ['a refund', 'failed', task('success', 'success'), task('failed'), [0, 0], 0],
+  ['a refund that was overtaken by its charge', 'cancelled', task('cancelled', 'success'), task('skipped'), [1, 0], 1],
+  ['a refund that is shown as failed', 'failed', task('success', 'failed'), task('failed'), [1, 0], 0],
+  ['two charges behind one record', 'failed', task('success', 'failed'), task('failed'), [2, 0], 1],
+  ['a charge that is shown as declined', 'failed', task('failed'), task('skipped'), [1, 0], 1],
+  ['a shipment that is shown as refused', 'failed', task('success', 'success'), task('failed'), [0, 1], 1],
+])('the chaos run judges %s', (_name, status, charge, ship, [charged, shipped], broken) => {
+  const tasks = [
+    { id: 'charge', ...charge },
+    { id: 'ship', ...ship },
+  ];
+  const verdicts = judgeEnding({ id: 'run', status, tasks, standing: { charge: charged, ship: shipped } });
+  expect(verdicts.map(([promise]) => promise)).toEqual(Array(broken).fill('effects'));
 });
