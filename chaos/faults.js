@@ -22,7 +22,8 @@ export function planFaults(random, { spanMs, kills, rounds, storeFaultMs, longOu
   const killings = victims.slice(0, kills).map((victim) => ({
     kind: 'kill',
     victim,
-    downMs: random.chance(0.15) ? PAST_HEARTBEAT_MS : random.between(0, 2500),
+    // Postgres has its long outage below, and its faults must take turns.
+    downMs: random.chance(0.15) && victim !== 'postgres' ? PAST_HEARTBEAT_MS : random.between(0, 2500),
   }));
   const round = [
     { kind: 'fill', victim: 'postgres', downMs: storeFaultMs },

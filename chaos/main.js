@@ -84,7 +84,7 @@ function judge({ problem, endings, ...job }, ledger, payments) {
 }
 
 function tally(names) {
-  const counts = [...new Set(names)].map((name) => `${name} ${names.filter((other) => other === name).length}`);
+  const counts = [...new Set(names)].map((name) => `${name} (${names.filter((other) => other === name).length})`);
   return counts.sort().join(', ');
 }
 
@@ -135,7 +135,7 @@ async function run(cluster, ledger, payments) {
   console.log(`${calls} calls, and ${repeats} repeats of calls that were in flight at a fault.`);
   console.log(`${ledger.deliveries.filter((call) => call.followsThaw).length} of the repeats came just after a thaw.`);
   console.log(`Runs of sagas: ${tally(sagaRuns)}.`);
-  console.log(`The payment server answered: ${tally(payments.deliveries.map(({ status }) => `${status}:`))}.`);
+  console.log(`The payment server answered: ${tally(payments.deliveries.map(({ status }) => status))}.`);
   console.log(`All had ended ${Math.round(settledMs / 1000)} s after the last fault.`);
   for (const [name, promise] of Object.entries(PROMISES)) {
     const cases = broken.filter(([which]) => which === name);

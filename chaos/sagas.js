@@ -30,12 +30,16 @@ export function sagasFor(url) {
   return [false, true].flatMap((express) => [saga(express, false), saga(express, true)]);
 }
 
+const OF_CHARGE = ['decline', 'crash', 'hang', 'expire', 'hang and expire'];
+/** Orders take these in turn, so that the short run meets each. `hold` is for a cancellation. */
+const FIRST = [...OF_CHARGE, 'hold'];
+let orders = 0;
+
 function mishapsOf(random) {
-  const ofCharge = ['decline', 'crash', 'hang', 'expire', 'hang and expire'];
-  const first = random.oneOf([...ofCharge, 'hold', 'hold']);
+  const first = FIRST[orders++ % FIRST.length];
   return {
     '/login': first !== 'hold' && random.chance(0.15) ? ['expire'] : [],
-    '/charge': random.chance(0.3) ? [first, random.oneOf(ofCharge)] : [first],
+    '/charge': random.chance(0.3) ? [first, random.oneOf(OF_CHARGE)] : [first],
     '/ship': random.chance(0.4) ? ['refuse'] : [],
   };
 }

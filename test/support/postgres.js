@@ -35,8 +35,9 @@ export async function lockTables(url) {
   const client = new pg.Client({ connectionString: url }).on('error', () => undefined);
   await client.connect();
   const names = (await client.query(TABLES)).rows.map(({ tablename }) => tablename);
-  // With `nowait`, this connection cannot deadlock with a writer that holds one table and wants another.
-  const lock = `begin; lock table ${names.join(', ')} in exclusive mode nowait`;
+  // A writer may hold one table and want another. This connection gives way before Postgres calls that a deadlock.
+  await client.query('set statement_timeout = 500');
+  const lock = `begin; lock table ${names.join(', ')} in exclusive mode`;
   while (!(await client.query(lock).catch(() => false))) await client.query('rollback').then(() => sleep(5));
   return () => client.end();
 }
