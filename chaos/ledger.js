@@ -25,14 +25,14 @@ export async function startLedger(random) {
     // Once mended it is another call, which must come with another key.
     const step = asked === 'refused' && mended.has(job) ? 'mended' : asked;
     const key = headers['idempotency-key'];
-    const isFirst = !of(job).some((earlier) => earlier.item === item && earlier.step === step);
+    const previous = of(job).findLast((earlier) => earlier.item === item && earlier.step === step);
     const delivery = { position: deliveries.length, at: Date.now(), job, item, step, after, key, padding: pad.length };
-    if (!isFirst && delivery.at < thawedAt + THAW_MS) delivery.followsThaw = true;
+    if (previous && previous.status !== 503 && delivery.at < thawedAt + THAW_MS) delivery.followsThaw = true;
     deliveries.push(delivery);
     of(job).push(delivery);
     if (step === 'held') await holdOf(job).opened;
 
-    delivery.status = step === 'refused' ? 422 : isFirst && random.chance(0.01) ? 503 : 200;
+    delivery.status = step === 'refused' ? 422 : !previous && random.chance(0.01) ? 503 : 200;
     if (delivery.status === 200) delivery.receipt = randomUUID();
     // Slow enough that every kill finds calls in flight.
     await sleep(random.between(0, random.chance(0.1) ? 1500 : 150));
