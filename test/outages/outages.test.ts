@@ -21,7 +21,7 @@ afterAll(() => postgres.stop());
 
 const pragma = (t: TestApi, text: string) => sql.raw(`pragma ${text}`).execute(t.braid.core.store.database.db);
 const disconnect = (name) =>
-  query(postgres.url, 'select pg_terminate_backend(pid) from pg_stat_activity where datname = $1', [name]);
+  query(postgres.url, 'select pg_terminate_backend(pid, 30000) from pg_stat_activity where datname = $1', [name]);
 const alterDatabase = async ({ settings }: TestApi, change: string) => {
   const name = settings.database.split('/').pop();
   await query(postgres.url, `alter database ${name} ${change}`);
@@ -82,7 +82,10 @@ describe.concurrent('an outage', () => {
         sleep(OUTAGE_MS),
       ]).finally(end);
       expect([refused.status, refused.body.code]).toEqual([503, 'STORE_UNAVAILABLE']);
-      const ended = await Promise.all(runs.map(t.ended));
+      // A connection that the outage closed can still fail one read, so these go through the retries of `poll`.
+      const read = () => Promise.all(runs.map(({ id }) => t.braid.runs.get(id)));
+      await expect.poll(async () => (await read()).some(({ status }) => status === 'running')).toBe(false);
+      const ended = await read();
       expect(pathsOf(server).sort()).toEqual(paths);
       expect(ended.map(({ output }) => output)).toEqual(paths.map(() => ({ size: LARGE.length })));
       await expect.poll(health).toBe('ok');
