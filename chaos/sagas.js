@@ -45,13 +45,7 @@ function mishapsOf(random) {
 }
 
 /** What a person does before a retry, from what the run's tasks say. */
-function decide(order, tasks) {
-  if (!/answered 401/.test(JSON.stringify(tasks))) return {};
-  if (!tasks.some(({ error }) => error?.code === 'UNDO_UNFINISHED')) return { rerun: ['login'] };
-  // A refund of unknown outcome is sent again with its first token. Once that has expired, it must be made by hand.
-  order.standing.charge = Math.max(0, order.standing.charge - 1);
-  return { rerun: ['login', 'charge'] };
-}
+const decide = (tasks) => (/answered 401/.test(JSON.stringify(tasks)) ? { rerun: ['login'] } : {});
 
 export async function driveSaga(job) {
   const { client, payments } = job;
@@ -71,6 +65,6 @@ export async function driveSaga(job) {
     job.endings.push({ id, status, tasks, standing: payments.standing(job.id) });
     if (status === 'completed') return;
     ok(job.endings.length < MOST_RUNS, `${MOST_RUNS} runs did not complete the order: ${error.message}`);
-    ({ id } = await client.post(`/runs/${id}/retry`, decide(order, tasks)));
+    ({ id } = await client.post(`/runs/${id}/retry`, decide(tasks)));
   }
 }

@@ -1,18 +1,19 @@
 import type { Call, Task } from '../definition/workflow.js';
 import { engineHas } from './engines.js';
 import { walkGraph } from './graph.js';
+import { fingerprintsOf } from './retry/fingerprints.js';
 import { standingOf } from './retry/standing.js';
 import { RunState } from './run-state.js';
-import type { TaskState, Trace } from './run.js';
+import type { RunRecord, TaskState, Trace } from './run.js';
 import { Stop } from './stop.js';
 import { runTask } from './task.js';
 
-/** An undo runs as a task of its own. Only its own timeout can stop it. */
-function runUndo(run: RunState, task: Task, undo: Call, subject: TaskState, label = 'undo'): Promise<void> {
+/** An undo runs as a task of its own. Its first need is the task that it undoes. */
+function undoTaskOf(run: RunState, task: Task, subject: TaskState, label: string): Task {
   const reads = [task.id, ...(task.undoReads ?? [])];
   const { undone, undoRefusals: refusals } = subject.trace ?? {};
-  const asTask: Task = {
-    ...undo,
+  return {
+    ...(task.undo as Call),
     id: `${task.id} (${label})`,
     needs: reads.map((id) => ({ task: id, need: 'terminal' })),
     join: 'all',
@@ -20,9 +21,13 @@ function runUndo(run: RunState, task: Task, undo: Call, subject: TaskState, labe
     // A second refund under the first one's key would be answered with the first one's result.
     ...(engineHas(run.request, 'spentKeys') && { spent: { undone, refusals } }),
   };
+}
+
+/** Only its own timeout can stop an undo. */
+function runUndo(run: RunState, undo: Task, subject: TaskState): Promise<void> {
   const earlier = subject.undo;
   subject.undo = { status: 'pending', attempts: 0, trace: earlier?.trace };
-  return runTask(run, asTask, subject.undo, new Stop(), earlier);
+  return runTask(run, undo, subject.undo, new Stop(), earlier);
 }
 
 function undoScopeOf(run: RunState, task: Task): Trace['undoScope'] {
@@ -47,7 +52,7 @@ export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
       if (!task.undo || state.kept || state.lateStatus || standingOf(state) === 'refused') return;
       const trace = state.trace as Trace;
       trace.undoScope = undoScopeOf(run, task);
-      await runUndo(run, task, task.undo, state);
+      await runUndo(run, undoTaskOf(run, task, state, 'undo'), state);
       if (standingOf(state) !== 'half undone') trace.undoScope = undefined;
       if (state.undo?.error) failures.push(`The undo of "${task.id}" failed: ${state.undo.error.message}`);
     },
@@ -55,16 +60,33 @@ export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
   return failures;
 }
 
+function withRecord(run: RunState, record: RunRecord): RunState {
+  return Object.assign(new RunState(run.host, run.nodes, run, record), { inputs: run.inputs });
+}
+
+/** The earlier scope with this run's newer results, if those change nothing in the undo but its credentials. */
+function withNewCredentials(run: RunState, then: RunState, undo: Task): RunState {
+  const renewed = undo.needs.slice(1).filter(({ task }) => run.state(task).status === 'success');
+  const tasks = { ...then.record.tasks, ...Object.fromEntries(renewed.map(({ task }) => [task, run.state(task)])) };
+  const now = withRecord(run, { ...then.record, tasks });
+  const fingerprintIn = (scope: RunState): string =>
+    fingerprintsOf({ node: run.nodes.get(undo.uses), task: undo, prepared: scope.prepare(undo) }, run.request)
+      .fingerprint;
+  try {
+    return fingerprintIn(now) === fingerprintIn(then) ? now : then;
+  } catch {
+    // The undo's own task reports an input that cannot be rendered.
+    return then;
+  }
+}
+
 /** Repeats an earlier run's undo. The undo reads the tasks as that run left them. */
 export async function finishUndo(run: RunState, task: Task, earlier: TaskState): Promise<void> {
   if (!task.undo) return;
   const scope = earlier.trace?.undoScope;
-  const then = new RunState(run.host, run.nodes, run, {
-    ...run.record,
-    ...scope,
-    tasks: { ...run.record.tasks, ...scope?.tasks, [task.id]: earlier },
-  });
-  then.inputs = run.inputs;
+  const tasks = { ...run.record.tasks, ...scope?.tasks, [task.id]: earlier };
+  const then = withRecord(run, { ...run.record, ...scope, tasks });
   // The label differs from "undo", since this run may later undo the task too.
-  await runUndo(then, task, task.undo, earlier, 'earlier undo');
+  const undo = undoTaskOf(run, task, earlier, 'earlier undo');
+  await runUndo(engineHas(run.request, 'keptKeys') ? withNewCredentials(run, then, undo) : then, undo, earlier);
 }

@@ -103,7 +103,9 @@ test.concurrent('retry --latest finishes a mended workflow without repeating wha
 
 test.concurrent('Ctrl-C cancels the run and waits for its undo', async ({ expect }) => {
   const hold = { ...call(`${service.url}/hold`), undo: call(`${service.url}/release`) };
-  await write('hang.yaml', { tasks: { hold, hang: { ...call(`${service.url}/hang`), after: ['hold'] } } });
+  await write('hang.yaml', {
+    tasks: { hold, hang: { uses: 'tools/http', with: { url: `${service.url}/hang` }, after: ['hold'] } },
+  });
   const command = project.start(['run', 'hang.yaml']);
   await command.said('▸ hang');
   command.child.kill('SIGINT');

@@ -173,15 +173,13 @@ inBothModes((express) => {
     expect(callsTo(server, '/tell').map(({ body }) => body)).toEqual([{ status: 'timeout' }]);
   });
 
-  test('cancelling aborts the call in flight, undoes it and what came before, and cleans up last', async ({
-    expect,
-  }) => {
+  test('cancelling aborts a read in flight, undoes it and what came before, and cleans up last', async ({ expect }) => {
     const server = await t.serve(({ path }) => (path === '/charge' ? hang() : {}));
     const run = await t.start({
       express,
       tasks: {
         reserve: post(server, '/reserve', {}, { undo: post(server, '/release') }),
-        charge: post(server, '/charge', {}, { after: ['reserve'], undo: post(server, '/refund') }),
+        charge: get(server, '/charge', { after: ['reserve'], undo: post(server, '/refund') }),
         ship: post(server, '/ship', {}, { after: ['charge'], undo: post(server, '/recall') }),
         tidy: post(server, '/tidy', {}, { cleanup: true }),
       },

@@ -5,6 +5,7 @@ import {
   callsTo,
   delay,
   gate,
+  get,
   hang,
   inBothModes,
   keysOf,
@@ -255,7 +256,7 @@ inBothModes((express) => {
       express,
       tasks: {
         paid: post(server, '/paid', {}, { undo: post(server, '/refund') }),
-        flaky: post(server, '/flaky', {}, { after: ['paid'], on_error: 'continue' }),
+        flaky: get(server, '/flaky', { after: ['paid'], on_error: 'continue' }),
         later: post(server, '/later', {}, { after: ['flaky'] }),
       },
     });

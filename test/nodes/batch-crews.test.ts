@@ -15,7 +15,7 @@ const t = useBraid();
 async function startSparse(server, total, positions, max_concurrency) {
   const body = { n: x('inputs.value') };
   const workflow_path = await t.write({
-    tasks: { call: { uses: 'tools/http', with: { url: server.url, method: 'POST', body, timeout_seconds: 300 } } },
+    tasks: { call: { uses: 'tools/http', with: { url: server.url, body, timeout_seconds: 300 } } },
     outputs: { response: x('inputs.value') },
   });
   const items = range(total).map((n) => (positions.includes(n) ? { workflow_path, input_data: n } : n));

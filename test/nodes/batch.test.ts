@@ -21,11 +21,11 @@ const t = useBraid({ nodes: [spendNode] });
 const numbered = (count) => range(count).map((n) => ({ n }));
 
 inBothModes((express) => {
-  /** A workflow that posts its input's `n`, and answers with it. */
-  const poster = (server) =>
+  /** A workflow that sends its input's `n`, and answers with it. A cancellation cuts off only a GET. */
+  const poster = (server, method = 'POST') =>
     t.write({
       express,
-      tasks: { call: post(server, '/item', { n: x('inputs.n') }) },
+      tasks: { call: { uses: 'tools/http', with: { url: `${server.url}/item`, method, body: { n: x('inputs.n') } } } },
       outputs: { response: x('inputs.n') },
     });
   const failing = (...numbers) => t.serve(({ body }) => ({ status: numbers.includes(body.n) ? 422 : 200 }));
@@ -154,7 +154,7 @@ inBothModes((express) => {
   test("an item's timeout starts when the item does", async () => {
     const server = await t.serve(({ body }) => (body.n === 0 ? hang() : {}));
     const output = await each({
-      workflow_path: await poster(server),
+      workflow_path: await poster(server, 'GET'),
       items: numbered(2),
       max_concurrency: 1,
       timeout_seconds: 5,
@@ -246,7 +246,11 @@ inBothModes((express) => {
   test('a batch of 10,000 that is cancelled early stops, and its finished results can be read', async ({ expect }) => {
     const server = await t.serve(({ body }) => (body.n < 10 ? {} : hang()));
     const run = await t.start(
-      { tasks: { each: batch({ workflow_path: await poster(server), items: x('inputs.items'), max_concurrency: 5 }) } },
+      {
+        tasks: {
+          each: batch({ workflow_path: await poster(server, 'GET'), items: x('inputs.items'), max_concurrency: 5 }),
+        },
+      },
       { items: numbered(10_000) },
     );
     await expect.poll(() => server.requests).toHaveLength(15);

@@ -179,7 +179,7 @@ inBothModes((express) => {
   test('timeout_seconds cancels the child, whose undo and cleanup run, and the error names it', async () => {
     const server = await t.serve(({ path }) => (path === '/slow' ? hang() : {}));
     const tasks = {
-      slow: post(server, '/slow', {}, { undo: post(server, '/undo') }),
+      slow: get(server, '/slow', { undo: post(server, '/undo') }),
       tidy: post(server, '/tidy', {}, { cleanup: true }),
     };
     expect(await call({ timeout: '1h', tasks }, { timeout_seconds: 1 })).toMatchObject({

@@ -87,6 +87,18 @@ inBothModes((express) => {
     expect(keysOf(shop, '/charge')).toEqual(Array(3).fill(keysOf(shop, '/charge')[0]));
   });
 
+  test('a refund of unknown outcome is finished under its key with the new token', async ({ expect }) => {
+    const statuses = { '/ship': [422], '/refund': [500] };
+    const shop = await t.serve(({ path }) =>
+      path === '/login' ? { body: { token: shop.requests.length } } : { status: statuses[path]?.shift() },
+    );
+    const undo = { uses: 'tools/http', with: { ...charging(shop, TOKEN).with, url: `${shop.url}/refund` } };
+    await t.retry(await t.run(saga(express, shop, { ...charging(shop, TOKEN), undo })));
+    const [first, second] = callsTo(shop, '/refund').map(({ headers }) => headers);
+    expect(second['idempotency-key']).toBe(first['idempotency-key']);
+    expect(second.authorization).toBe(callsTo(shop, '/charge')[1].headers.authorization);
+  });
+
   test('a token that has expired is renewed by --rerun, and the error says so', async ({ expect }) => {
     const shop = await startShop({ '/charge': [402] });
     const first = await t.run({

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { useBraid } from '../support/braid.js';
-import { callsTo, delay, gate, hang, post, set, subflow, x } from '../support/flows.js';
+import { callsTo, delay, gate, get, hang, post, set, subflow, x } from '../support/flows.js';
 import {
   EACH_SECOND,
   gapsOf,
@@ -213,7 +213,7 @@ describe.concurrent('ending', () => {
   test('deleting cancels the running execution, whose cleanup runs', async () => {
     const server = await t.serve(({ path }) => (path === '/work' ? hang() : {}));
     const workflow_id = await register({
-      work: post(server, '/work'),
+      work: get(server, '/work'),
       tidy: post(server, '/tidy', {}, { cleanup: true }),
     });
     const { id } = await create({ workflow_id, run_at: '0s' });
