@@ -2,11 +2,13 @@ import { timingSafeEqual } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BraidError } from '../values/errors.js';
 import type { Json } from '../values/json.js';
+import { readsCallbackUrl } from '../definition/named.js';
 import { rootOf } from '../definition/pins.js';
 import { callbackToken } from '../engine/ids.js';
 import { approver, type ApprovalAnswer } from './approver.js';
 import { approvalOf, type Approvals } from './approvals.js';
 import type { Core } from '../runs/core.js';
+import type { RunHead } from '../runs/store.js';
 import type { WaitStore } from './store.js';
 import type { Events } from './events.js';
 import type { Approval } from './shapes.js';
@@ -30,6 +32,17 @@ export class Callbacks {
     private readonly events: Events,
   ) {}
 
+  /**
+   * Whoever reads a run's history can work out the token of any task. So a token counts only if the workflow can read
+   * the task's URL, in this run or in one that it continues, which may have had another version.
+   */
+  private async mayBeHandedOut(head: RunHead, task: string): Promise<boolean> {
+    const { runs } = this.core.store;
+    if (readsCallbackUrl(rootOf(await runs.program(head)).workflow, task)) return true;
+    const earlier = await runs.latest(head.origin, head.generation);
+    return earlier !== undefined && this.mayBeHandedOut(earlier, task);
+  }
+
   private async resolve({
     origin,
     task,
@@ -41,7 +54,8 @@ export class Callbacks {
       head ? callbackToken((await runs.request(head.id)).callbacks.secret, origin, task) : '',
     );
     const given = Buffer.from(token);
-    if (!head || given.length !== expected.length || !timingSafeEqual(given, expected)) {
+    const matches = given.length === expected.length && timingSafeEqual(given, expected);
+    if (!head || !matches || !(await this.mayBeHandedOut(head, task))) {
       throw new BraidError('CALLBACK_NOT_FOUND', 'There is no such callback URL.', { kind: 'not_found' });
     }
     const { uses } = rootOf(await runs.program(head)).workflow.tasks.find(({ id }) => id === task) ?? {};
