@@ -36,8 +36,10 @@ export interface Store extends CoreStores {
 export async function openStore(location: string, log?: Log): Promise<Store> {
   const database = await openDatabase(location, log);
   const { db } = database;
+  let maskKey: string;
   try {
     await migrate(database);
+    maskKey = (await db.selectFrom('braid_mask_key').select('key').executeTakeFirstOrThrow()).key;
   } catch (error) {
     await db.destroy();
     if (error instanceof BraidError) throw error;
@@ -48,6 +50,7 @@ export async function openStore(location: string, log?: Log): Promise<Store> {
   const outbox = new Outbox(db, log);
   return {
     database,
+    maskKey,
     outbox,
     workflows: new WorkflowStore(db as unknown as Kysely<WorkflowTables>),
     runs: new RunStore(db, commits),

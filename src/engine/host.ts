@@ -4,7 +4,7 @@ import type { Json, JsonObject } from '../values/json.js';
 import type { Program, Task } from '../definition/workflow.js';
 import type { Cost } from './cost.js';
 import type { EffectRun, FailureTraits } from './effect.js';
-import type { Budget, Inherited, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
+import type { Budget, Inherited, Masking, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
 import type { Versioned } from './engines.js';
 import type { Services } from './services.js';
 import type { Stop } from './stop.js';
@@ -26,6 +26,8 @@ export interface EffectCall {
   uses: string;
   input: JsonObject;
   secrets?: SecretSlot[];
+  /** If absent, every secret is masked in the result. */
+  masking?: Masking;
   key: string;
   attempt: number;
   /** Set by `retry: never`. The call must not be made again after a crash. */

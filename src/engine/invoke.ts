@@ -71,6 +71,7 @@ function invokeEffect(site: Site, call: Call, { input, secrets, taskQueue }: Pre
     step,
     run: { id, workflowId: run.workflow.id, task: site.taskId, conversationId, scheduleId, workspace },
     budgets: run.budgets,
+    masking: run.masking,
     taskQueue,
     sentAt: trace.sentAt,
     deadline: call.timeoutMs && (state.startedAt ?? run.host.now()) + call.timeoutMs,

@@ -8,8 +8,9 @@ import type { Call, Program, Workflow } from '../definition/workflow.js';
 import { engineHas } from './engines.js';
 import { withCountsAbove } from './retry/user-keys.js';
 import type { Caller, Host } from './host.js';
+import { maskingOf } from './masking.js';
 import type { InlineNode } from './node.js';
-import type { Budget, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
+import type { Budget, Masking, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
 import { callbackTasksOf, scopeOf, type ScopeFacts } from './scope.js';
 import { Semaphore } from './permits.js';
 import { Stop } from './stop.js';
@@ -39,6 +40,7 @@ export class RunState implements ScopeFacts {
   readonly workflow: Workflow;
   readonly semaphore: Semaphore;
   readonly budgets: Budget[] | undefined;
+  readonly masking: Masking | undefined;
   inputs: JsonObject = {};
   /** Triggered once the run is bound to fail, so that its waiting tasks end. */
   failing = new Stop();
@@ -58,6 +60,7 @@ export class RunState implements ScopeFacts {
     this.program = program;
     this.workflow = rootOf(program).workflow;
     this.semaphore = new Semaphore(request.maxParallelism ?? this.workflow.maxParallelism);
+    this.masking = maskingOf(request, program);
     const usd = this.workflow.budgetUsd;
     this.budgets = usd === undefined ? request.budgets : [...(request.budgets ?? []), { runId: request.id, usd }];
   }
@@ -81,6 +84,7 @@ export class RunState implements ScopeFacts {
         callStack: [...callStack, { id: this.workflow.id, name: this.workflow.name }],
         undoneAbove: hasSpentKeys ? withCountsAbove(this.request, undone) : this.request.undoneAbove,
         budgets: this.budgets,
+        masking: this.masking,
         conversationId,
         scheduleId,
         scheduledAt,

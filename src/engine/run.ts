@@ -17,6 +17,14 @@ export interface Budget {
   usd: number;
 }
 
+/** How secrets are masked in the data that comes into a run. */
+export interface Masking {
+  /** The secrets that the run's workflows name, and those of its callers. */
+  names: string[];
+  /** The store's mark, and the run whose seals these are. Absent where 0.1.0 began the work: its masks stay plain. */
+  marked?: { mark: string; scope: string };
+}
+
 /** What a run hands down to all its descendants. */
 export interface Inherited {
   callbacks: { baseUrl: string; secret: string };
@@ -25,6 +33,7 @@ export interface Inherited {
   /** How often the calling task of each of those has been undone. It is absent, or short, where the rest are 0. */
   undoneAbove?: number[];
   budgets?: Budget[];
+  masking?: Masking;
   conversationId?: string;
   scheduleId?: number;
   scheduledAt?: string;

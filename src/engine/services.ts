@@ -2,7 +2,7 @@ import type { ErrorInfo } from '../values/errors.js';
 import { isObject, type Json, type JsonObject } from '../values/json.js';
 import type { Program } from '../definition/workflow.js';
 import type { Cost } from './cost.js';
-import type { BatchCounts, RunRecord, RunRequest } from './run.js';
+import type { BatchCounts, Masking, RunRecord, RunRequest } from './run.js';
 
 export interface BatchSpec {
   id: string;
@@ -95,6 +95,7 @@ export interface Wait {
   event?: string;
   message?: string;
   details?: Json;
+  masking?: Masking;
 }
 
 export interface WaitChange {

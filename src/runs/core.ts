@@ -17,6 +17,8 @@ import type { RunStore } from './store.js';
 
 export interface CoreStores {
   database: Database;
+  /** A random value that seals masks. It must reach no history, log or API response. */
+  maskKey: string;
   outbox: Outbox;
   idempotency: IdempotencyStore;
   largeValues: LargeValueStore;

@@ -111,5 +111,6 @@ export interface Tables {
   braid_outbox: { id: string; kind: string; target: string; subject: string | null; due_at: number };
   braid_wakeups: { name: string; tree: string };
   braid_cursors: { name: string; position: string; due_at: number };
+  braid_mask_key: { key: string };
   braid_binding: { id: number; namespace: string; namespace_id: string; task_queue: string };
 }

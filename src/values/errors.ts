@@ -1,3 +1,5 @@
+import { withPlainMasks } from './masks.js';
+
 /** A failure as data: what tasks, runs and the API report. */
 export type ErrorInfo = {
   code: string;
@@ -54,7 +56,7 @@ export function messageOf(error: unknown): string {
 }
 
 export function toErrorInfo(error: unknown): ErrorInfo {
-  return { code: error instanceof BraidError ? error.code : 'INTERNAL', message: messageOf(error) };
+  return { code: error instanceof BraidError ? error.code : 'INTERNAL', message: withPlainMasks(messageOf(error)) };
 }
 
 export function rootCause(error: ErrorInfo): ErrorInfo {

@@ -16,7 +16,8 @@ export async function awaitAnswer(
   about: Pick<Wait, 'event' | 'message' | 'details'>,
 ): Promise<JsonObject | null> {
   const { run, taskId, stop } = context;
-  const wait = { id: waitIdOf(context), runId: run.request.id, task: taskId, waiter: run.host.address, ...about };
+  const { request, host, masking } = run;
+  const wait = { id: waitIdOf(context), runId: request.id, task: taskId, waiter: host.address, masking, ...about };
   for (let offered: Json | undefined; ; offered = await run.host.woken(wait.id, stop)) {
     const givingUp = stop.reason !== undefined;
     const timedOut = stop.reason?.status === 'timeout' || undefined;

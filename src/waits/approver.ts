@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ErrorInfo } from '../values/errors.js';
 import type { Json } from '../values/json.js';
+import { withPlainMasks } from '../values/masks.js';
 import { ABORTED } from '../engine/host.js';
 import { defineControl } from '../engine/node.js';
 import { awaitAnswer, waitIdOf } from './answer.js';
@@ -15,7 +16,7 @@ export type ApprovalAnswer = z.output<typeof approvalAnswerSchema>;
 export function rejectionOf({ by, reason }: ApprovalAnswer): ErrorInfo {
   return {
     code: 'REJECTED',
-    message: `The approval was rejected${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : '.'}`,
+    message: withPlainMasks(`The approval was rejected${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : '.'}`),
   };
 }
 

@@ -13,6 +13,8 @@ const ADDED = {
   sentAt: 'attempt',
   // Only a child with the newest engine reads this.
   sparesOutages: 'source',
+  // Only a worker reads this, in a call or a wait, and a replay has the recorded answer. A child hands it on.
+  masking: ['attempt', 'waiter', 'callStack'],
 };
 
 /**
@@ -33,6 +35,6 @@ export function withoutAdditions(value, version) {
   delete args?.at(-1)?.execution;
   if (JSON.stringify(args?.at(-1)) === '{}') args.pop();
   return JSON.parse(JSON.stringify(value), function (key, part) {
-    return ADDED[key] in this ? undefined : part;
+    return [ADDED[key]].flat().some((other) => other in this) ? undefined : part;
   });
 }

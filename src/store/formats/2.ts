@@ -1,4 +1,5 @@
 // Not released yet, so it may still be edited.
+import { randomBytes } from 'node:crypto';
 import { sql, type Kysely } from 'kysely';
 
 /** Braid 0.1.0 checks the format only at its start. Under new names, every write of one that is still running fails. */
@@ -22,6 +23,7 @@ const SCHEMA = `
   create table braid_binding (
     id integer primary key, namespace text not null, namespace_id text not null, task_queue text not null
   );
+  create table braid_mask_key (key text primary key);
 
   alter table braid_idempotency add column keep_until double precision not null default 0;
   insert into braid_idempotency (key, body, token, claimed_at, keep_until, result)
@@ -48,4 +50,5 @@ export async function secondFormat(db: Kysely<unknown>): Promise<void> {
   const renames = RENAMED.map((table) => `alter table ${table} rename to braid_${table}`);
   for (const statement of [...renames, ...SCHEMA.split(';'), ...UNDELIVERED.split(';')])
     await sql.raw(statement).execute(db);
+  await sql`insert into braid_mask_key values (${randomBytes(32).toString('hex')})`.execute(db);
 }
