@@ -1,20 +1,20 @@
 import { addCost, costOf, type Cost, type Spend } from '../src/engine/cost.js';
-import type { EffectContext, EffectRun, Log } from '../src/engine/effect.js';
+import type { EffectContext, EffectNode, EffectRun, Log } from '../src/engine/effect.js';
 import type { EffectCall } from '../src/engine/host.js';
-import type { Secrets } from '../src/secrets/secrets.js';
+import type { CallSecrets } from '../src/secrets/call-secrets.js';
 
 /** What a node's `run` is given. The signal and the log are made on first use, since most calls need neither. */
 export class CallContext implements EffectContext {
-  readonly idempotencyKey: string;
+  idempotencyKey: string;
   readonly attempt: number;
   readonly run: EffectRun;
   cost: Cost | undefined;
   #controller: AbortController | undefined;
   readonly #call: EffectCall;
   readonly #log: Log;
-  readonly #secrets: Secrets;
+  readonly #secrets: CallSecrets;
 
-  constructor(call: EffectCall, log: Log, secrets: Secrets) {
+  constructor(call: EffectCall, log: Log, secrets: CallSecrets) {
     this.idempotencyKey = call.key;
     this.attempt = call.attempt;
     this.run = call.run;
@@ -29,7 +29,7 @@ export class CallContext implements EffectContext {
 
   get log(): Log {
     const ids = { run_id: this.run.id, task: this.#call.step, attempt: this.attempt };
-    const mask = <Value>(value: Value): Value => this.#secrets.maskError(value, this.#call.secrets ?? []);
+    const mask = <Value>(value: Value): Value => this.#secrets.maskError(value);
     // Convert to plain JSON first, since masking cannot see inside an error or a class instance.
     const plain = (fields: object): object =>
       JSON.parse(
@@ -53,7 +53,18 @@ export class CallContext implements EffectContext {
     this.cost = addCost(this.cost, costOf(spend.provider ?? this.#call.uses, spend));
   };
 
-  readonly holdsSecret = (text: string): boolean => this.#secrets.maskError(text, this.#call.secrets ?? []) !== text;
+  readonly holdsSecret = (text: string): boolean => this.#secrets.maskError(text) !== text;
+
+  readonly mask = (text: string): string => this.#secrets.maskAll(text);
+
+  readonly movedTo = (origin: string): void => this.#secrets.movedTo(origin);
+
+  /** The node's checked input, with its secrets. A user's key is sent too, so its masks are put back with the input's. */
+  inputFor(node: EffectNode): unknown {
+    const { input, key } = this.#secrets.opened(node);
+    this.idempotencyKey = key;
+    return input;
+  }
 
   abort(): void {
     (this.#controller ??= new AbortController()).abort();

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseInput } from '../src/definition/contract.js';
 import { BraidError, messageOf, toErrorInfo } from '../src/values/errors.js';
 import { isObject, type JsonObject } from '../src/values/json.js';
 import { checkedSize } from '../src/values/limits.js';
@@ -7,6 +6,7 @@ import { addCost, costOf } from '../src/engine/cost.js';
 import { NodeError, type EffectNode, type Log } from '../src/engine/effect.js';
 import { ABORTED, type EffectCall, type Outcome } from '../src/engine/host.js';
 import { forgottenKey, mayBeForgotten, OUTCOME_UNKNOWN } from '../src/engine/retry/forgotten-keys.js';
+import { CallSecrets } from '../src/secrets/call-secrets.js';
 import type { Secrets } from '../src/secrets/secrets.js';
 import type { Stop } from '../src/engine/stop.js';
 import type { Observer } from '../src/metrics/observer.js';
@@ -30,6 +30,8 @@ const NOT_REPEATED: Outcome = {
 export interface EffectSetup {
   nodes: readonly EffectNode[];
   secrets: Secrets;
+  /** Masks every secret in results. A workspace's secrets are its owner's, so no workflow names them. */
+  masksAll?: boolean;
   log: Log;
   /** Absent on a worker with no store. */
   budgets?: Budgets;
@@ -101,25 +103,21 @@ export class EffectRunner {
   }
 
   private async outcomeOf(call: EffectCall, stop: Stop, interrupted: boolean): Promise<Outcome> {
-    const { secrets, budgets, log, observer } = this.setup;
+    const { budgets, log, observer } = this.setup;
+    const secrets = new CallSecrets(this.setup.secrets, call, this.setup.masksAll);
     const began = performance.now();
     const context = new CallContext(call, log, secrets);
-    const { output, error, ...traits } = await untilAborted(
-      this.attemptUntilFree(call, context, interrupted),
-      stop,
-      context,
-    );
+    const ended = await untilAborted(this.attemptUntilFree(call, context, interrupted), stop, context);
     observer?.attemptEnded(
       call.uses,
-      error ? (stop.reason ? 'stopped' : 'failure') : 'success',
+      ended.error ? (stop.reason ? 'stopped' : 'failure') : 'success',
       performance.now() - began,
     );
     if (context.cost) await budgets?.pay(call, context.cost);
 
-    const slots = call.secrets ?? [];
-    const outcome = { ...traits, output: secrets[error ? 'maskError' : 'mask'](output, slots), cost: context.cost };
-    if (!error) return outcome;
-    const { code, message } = secrets.maskError(error, slots);
+    const outcome = { ...secrets.masked(ended), cost: context.cost };
+    if (!outcome.error) return outcome;
+    const { code, message } = outcome.error;
     if (!stop.reason) context.log.warn({ code, error: message.slice(0, LONGEST_MESSAGE) }, 'An attempt failed');
     return { ...outcome, error: { code, message: message.slice(0, LONGEST_MESSAGE) }, interrupted };
   }
@@ -147,7 +145,7 @@ export class EffectRunner {
     }
     let input: unknown;
     try {
-      input = parseInput(node, call.secrets ? this.setup.secrets.fill(call.input, call.secrets) : call.input);
+      input = context.inputFor(node);
       if (node.paid) await this.setup.budgets?.check(call, context.signal);
     } catch (error) {
       // Nothing has been sent.

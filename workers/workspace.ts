@@ -67,7 +67,7 @@ function activitiesOf({ folder, allowList, env, api, log }: WorkspaceSetup): obj
   const approval = (id: string, signal: AbortSignal): Promise<Approval> =>
     retrying(() => api.get<Approval>(`/approvals/${encodeURIComponent(id)}`), signal);
   const nodes = localEffects({ folder, allowList, env, secrets, approval });
-  const activities = effectActivities(new EffectRunner({ nodes, secrets, log }), nodes, {
+  const activities = effectActivities(new EffectRunner({ nodes, secrets, log, masksAll: true }), nodes, {
     onStall: stallReporter(log),
     values: valuesOver(api),
     log,

@@ -1,6 +1,6 @@
 /** A shorter piece of base64 would turn up in ordinary text by chance. */
 const SHORTEST_BASE64 = 6;
-const BASE64_VARIANTS: Record<string, string> = { '+': '(?:[+-]|%2[bB])', '/': '(?:[/_]|%2[fF]|\\\\/)' };
+const URL_SAFE_BASE64: Record<string, string> = { '+': '-', '/': '_' };
 
 const hex = (code: number, width: number): string => code.toString(16).padStart(width, '0');
 const anyCaseHex = (code: number, width: number): string =>
@@ -11,16 +11,37 @@ const literal = (text: string): string =>
     .map((unit) => `\\u${hex(unit, 4)}`)
     .join('');
 
+/** Each level of JSON doubles a backslash. */
+const BACKSLASH = '\\\\{1,2}';
+/** The start of an XML reference, which may itself be escaped as XML or as JSON. */
+const AMPERSAND = `(?:&|${BACKSLASH}u0026)(?:amp;)?`;
+const XML_NAMES: Record<string, string> = { '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot', "'": 'apos' };
+
+function xmlPattern(character: string): string {
+  const code = character.codePointAt(0) as number;
+  const references = [`#0{0,4}${code}`, `#[xX]0{0,4}${anyCaseHex(code, 1)}`, XML_NAMES[character] ?? []].flat();
+  return `${AMPERSAND}(?:${references.join('|')});`;
+}
+
+/** The character as one or two levels of JSON write it, other than by its code. */
+function jsonPattern(character: string): string {
+  if (character === '"' || character === '/') return `\\\\{1,3}${character}`;
+  if (character === '\\') return '\\\\{4}|\\\\{2}';
+  const escape = /^"\\(\w)"$/.exec(JSON.stringify(character))?.[1];
+  return escape === undefined ? literal(character) : BACKSLASH + escape;
+}
+
 /** Encoders disagree on which characters to escape, so each character may be in any form. */
 function characterPattern(character: string): string {
   if (/[a-z\d]/i.test(character)) return character;
   const bytes = Buffer.from(character);
   const forms = new Set([
     [...bytes].map((byte) => `%(?:25)?${anyCaseHex(byte, 2)}`).join(''),
+    xmlPattern(character),
     units(character)
-      .map((unit) => `\\\\u${anyCaseHex(unit, 4)}`)
+      .map((unit) => `${BACKSLASH}u${anyCaseHex(unit, 4)}`)
       .join(''),
-    literal(character === '/' ? '\\/' : JSON.stringify(character).slice(1, -1)),
+    jsonPattern(character),
     literal(character === ' ' ? '+' : bytes.toString('latin1')),
     literal(character),
   ]);
@@ -36,16 +57,11 @@ function base64Patterns(secret: string): string[] {
   });
   const alone = bytes.toString('base64');
   return [alone, ...inside.filter((form) => form.length >= SHORTEST_BASE64)].map((form) =>
-    form.replace(/[+/]/g, (sign) => BASE64_VARIANTS[sign] ?? sign),
+    form.replace(/[+/]/g, (sign) => `(?:${URL_SAFE_BASE64[sign]}|${characterPattern(sign)})`),
   );
 }
 
-/** Finds the secrets as they are, URL-encoded, JSON-escaped or in base64. */
-export function secretPattern(secrets: string[]): RegExp {
-  const longestFirst = secrets.toSorted((first, second) => second.length - first.length);
-  const forms = longestFirst.flatMap((secret) => [
-    Array.from(secret, characterPattern).join(''),
-    ...base64Patterns(secret),
-  ]);
-  return new RegExp(forms.join('|'), 'g');
+/** A pattern with no groups, for the secret as it is, escaped for URLs, JSON or XML up to twice, or in base64. */
+export function formsOf(secret: string): string {
+  return [Array.from(secret, characterPattern).join(''), ...base64Patterns(secret)].join('|');
 }

@@ -1,19 +1,16 @@
-import { BraidError } from '../values/errors.js';
+import { LRUCache } from 'lru-cache';
+import type { Masking } from '../engine/run.js';
 import type { SecretSlot } from '../expressions/render.js';
+import { BraidError } from '../values/errors.js';
 import { isObject, own, type Json } from '../values/json.js';
-import { secretPattern } from './forms.js';
+import { markedMask } from '../values/masks.js';
+import { Finder } from './finder.js';
+import { Sealer } from './seal.js';
 
 const PREFIX = 'BRAID_SECRET_';
 const KEYS = new Set(['BRAID_API_KEY', 'OPENAI_API_KEY', 'ANTHROPIC_API_KEY', 'TEMPORAL_API_KEY']);
-const MASK = '***';
 /** A shorter secret is masked only in calls that use it. Elsewhere it would match by chance and spoil data. */
 const ALWAYS_MASKED_LENGTH = 8;
-const SHORTEST_FRAGMENT = 4;
-
-interface Masking {
-  secrets: string[];
-  pattern: RegExp;
-}
 
 function withText(value: Json | undefined, path: SecretSlot['path'], text: string): Json {
   const [key, ...rest] = path;
@@ -23,56 +20,22 @@ function withText(value: Json | undefined, path: SecretSlot['path'], text: strin
   return { ...object, [key]: withText(own(object, String(key)), rest, text) };
 }
 
-/** Libraries quote the start of a value in their errors, and mark the cut with dots. */
-function maskCutSecrets(message: string, secrets: string[]): string {
-  const maskEnd = (piece: string, secret: string): string => {
-    for (let length = Math.min(secret.length, piece.length); length >= SHORTEST_FRAGMENT; length--) {
-      if (piece.endsWith(secret.slice(0, length))) return piece.slice(0, -length) + MASK;
-    }
-    return piece;
-  };
-  const pieces = message.split(/(["']?(?:…|\.{3}))/);
-  return pieces.map((piece, index) => (index < pieces.length - 1 ? secrets.reduce(maskEnd, piece) : piece)).join('');
+export function variableOf(name: string): string {
+  return PREFIX + name;
 }
 
-/** Returns the same object if nothing is masked, so that a large value with no secrets is not copied. */
-function masked(value: unknown, masking: Masking, isError: boolean, isMessage = isError): unknown {
-  if (typeof value === 'string' || typeof value === 'number') {
-    const text = String(value);
-    const whole = text.replace(masking.pattern, MASK);
-    const hidden = isMessage ? maskCutSecrets(whole, masking.secrets) : whole;
-    return hidden === text ? value : hidden;
-  }
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) {
-    const items = value.map((item) => masked(item, masking, isError, false));
-    return items.some((item, index) => item !== value[index]) ? items : value;
-  }
-  let changed = false;
-  const entries = Object.entries(value).map(([key, part]) => {
-    const entry = [
-      key.replace(masking.pattern, MASK),
-      masked(part, masking, isError, isError && key === 'message'),
-    ] as const;
-    changed ||= entry[0] !== key || entry[1] !== part;
-    return entry;
-  });
-  return changed ? Object.fromEntries(entries) : value;
-}
-
-/** A worker's secrets: put into an effect's input at the last moment, and taken out of whatever comes back. */
+/** The secrets that a process knows, and Braid's own keys. Each goes by the name of its variable. */
 export class Secrets {
   private readonly values = new Map<string, string>();
-  private readonly alwaysMasked: string[] = [];
-  /** Cached maskings, keyed by the short secrets that a call uses. */
-  private readonly maskings = new Map<string, Masking>();
+  private readonly finders = new LRUCache<string, Finder>({ max: 200 });
 
-  constructor(env: Record<string, string | undefined>) {
-    for (const [variable, value] of Object.entries(env)) {
-      if (!value?.trim() || !(variable.startsWith(PREFIX) || KEYS.has(variable))) continue;
-      if (variable.startsWith(PREFIX)) this.values.set(variable.slice(PREFIX.length), value);
-      if (value.trim().length >= ALWAYS_MASKED_LENGTH) this.alwaysMasked.push(value.trim());
-    }
+  /** With no `storeKey`, as in a workspace, no mask is sealed. */
+  constructor(
+    env: Record<string, string | undefined>,
+    private readonly storeKey?: string,
+  ) {
+    for (const [variable, value] of Object.entries(env))
+      if (value?.trim() && (variable.startsWith(PREFIX) || KEYS.has(variable))) this.values.set(variable, value);
   }
 
   fill(input: Json, slots: SecretSlot[]): Json {
@@ -82,20 +45,8 @@ export class Secrets {
     }, input);
   }
 
-  /** For errors and logs. It also masks a secret's start where a message was cut, which in data would be chance. */
-  maskError<Value>(value: Value, slots: SecretSlot[]): Value {
-    return this.mask(value, slots, true);
-  }
-
-  /** Mask a text before cutting it short, never after. */
-  mask<Value>(value: Value, slots: SecretSlot[], isError = false): Value {
-    if (slots.length === 0 && this.alwaysMasked.length === 0) return value;
-    const masking = this.maskingFor(slots);
-    return masking.secrets.length === 0 ? value : (masked(value, masking, isError) as Value);
-  }
-
-  private required(name: string): string {
-    const value = this.values.get(name);
+  required(name: string): string {
+    const value = this.values.get(variableOf(name));
     if (value !== undefined) return value;
     // The next attempt may go to a worker that has the secret.
     throw new BraidError('SECRET_NOT_SET', `The secret ${name} is not set. Start the worker with ${PREFIX}${name}.`, {
@@ -103,18 +54,29 @@ export class Secrets {
     });
   }
 
-  private maskingFor(slots: SecretSlot[]): Masking {
-    const short = slots
-      .flatMap(({ parts }) =>
-        parts.map((part) => (typeof part === 'string' ? '' : this.values.get(part.secret)?.trim())),
-      )
-      .filter((value): value is string => !!value && value.length < ALWAYS_MASKED_LENGTH);
-    const key = [...new Set(short)].join('\0');
-    let masking = this.maskings.get(key);
-    if (!masking) {
-      const secrets = [...this.alwaysMasked, ...short];
-      this.maskings.set(key, (masking = { secrets, pattern: secretPattern(secrets) }));
-    }
-    return masking;
+  /** Finds Braid's keys, the secrets that are `named`, and those that a call has `used`. With no `named`, it finds all. */
+  finder(named?: string[], used?: ReadonlySet<string>): Finder {
+    const found = [...this.values].filter(([variable, value]) => {
+      const isWanted = !named || KEYS.has(variable) || named.includes(variable.slice(PREFIX.length));
+      return (isWanted && value.trim().length >= ALWAYS_MASKED_LENGTH) || used?.has(variable);
+    });
+    const key = found.map(([variable]) => variable).join('\0');
+    let finder = this.finders.get(key);
+    if (!finder) this.finders.set(key, (finder = new Finder(found.map(([, value]) => value.trim()))));
+    return finder;
+  }
+
+  /** For data that no origin returned, such as an event. Its masks have no seal, so nothing puts them back. */
+  mask<Value>(value: Value, masking: Partial<Masking> | undefined, used?: ReadonlySet<string>): Value {
+    const finder = this.finder(masking?.names, used);
+    const mark = masking?.marked?.mark;
+    return mark === undefined ? finder.maskPlainly(value) : finder.mask(value, () => markedMask(mark));
+  }
+
+  /** A sealer for each secret, by its variable. */
+  sealers(scope: string): Map<string, Sealer> {
+    const { storeKey } = this;
+    if (storeKey === undefined) return new Map();
+    return new Map([...this.values].map(([variable, value]) => [variable, new Sealer(storeKey, scope, value.trim())]));
   }
 }

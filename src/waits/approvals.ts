@@ -1,6 +1,7 @@
 import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
 import type { Json } from '../values/json.js';
+import type { AnswerMasker } from './answer-masker.js';
 import { approvalAnswerSchema, type ApprovalAnswer } from './approver.js';
 import type { ApprovalRow, WaitStore } from './store.js';
 import type { Db } from '../store/database.js';
@@ -38,7 +39,10 @@ function alreadyClosed({ status, by }: Approval): BraidError {
 
 /** Lists and answers the approvals that runs ask for. */
 export class Approvals {
-  constructor(private readonly core: Core<{ waits: WaitStore }>) {}
+  constructor(
+    private readonly core: Core<{ waits: WaitStore }>,
+    private readonly masker: AnswerMasker,
+  ) {}
 
   /** Lists open approvals, oldest first. The `runId` of a run with no parent covers its descendants. */
   async list({ runId, limit = 50, offset = 0 }: { runId?: string; limit?: number; offset?: number } = {}): Promise<{
@@ -67,10 +71,11 @@ export class Approvals {
   ): Promise<Approval> {
     const { store } = this.core;
     const answer = parseInput({ input: approvalAnswerSchema }, given);
+    const masked = await this.masker.masked(answer, async () => (await this.row(id)).run_id);
     return store.idempotency.once(claimOf(idempotencyKey, ['answer', id, answer]), (token) => async (trx, send) => {
       const { waiter, run_status } = await this.row(id, trx);
       const winner = await store.waits.settle(trx, id, () =>
-        run_status === 'running' ? ({ ...answer, token } as Json) : null,
+        run_status === 'running' ? ({ ...masked, token } as Json) : null,
       );
       const approval = approvalOf(await this.row(id, trx));
       if (winner?.['token'] !== token) throw alreadyClosed(approval);

@@ -3,6 +3,7 @@ import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
 import type { Json } from '../values/json.js';
 import { checkedSize } from '../values/limits.js';
+import type { AnswerMasker } from './answer-masker.js';
 import { eventName } from './wait-for-event.js';
 import type { Channel, WaitStore } from './store.js';
 import { claimOf } from '../store/idempotency.js';
@@ -12,7 +13,10 @@ const named = { input: z.object({ event: eventName }) };
 
 /** Events for `utils/wait_for_event`. */
 export class Events {
-  constructor(private readonly core: Core<{ waits: WaitStore }>) {}
+  constructor(
+    private readonly core: Core<{ waits: WaitStore }>,
+    private readonly masker: AnswerMasker,
+  ) {}
 
   /** The event is kept until a task takes it. It goes to the newest retry of the run, and needs no worker to be up. */
   async send(
@@ -32,10 +36,12 @@ export class Events {
       async (token) => {
         const first = await records.head(runId);
         const head = first.status === 'running' ? first : ((await store.runs.latest(first.origin)) ?? first);
+        const masked = await this.masker.masked(payload, () => head.id);
+        checkedSize(masked, "The event's payload, with its secrets masked,");
         return async (trx, send) => {
           const status = await store.waits.lockRun(trx, head.id);
           if (status === 'running') {
-            await store.waits.keep(trx, send, { id: token, runId: head.id, channel, payload });
+            await store.waits.keep(trx, send, { id: token, runId: head.id, channel, payload: masked });
             return { run_id: head.id };
           }
           // Braid 0.1.0 may have saved this event and died before answering. The run may since have taken the event.
