@@ -53,13 +53,13 @@ function activitiesOf(braid: Braid, onStall: ReportStall, isDraining: () => bool
   const { store, log, options, recovery } = core;
   const { env = process.env, observer } = options;
   const effects = [...braid.effects, modelCallNode(env)];
-  const secrets = new Secrets(env);
+  const secrets = new Secrets(env, store.maskKey);
   const runner = new EffectRunner({ nodes: effects, secrets, log, budgets: new Budgets(store.spend, log), observer });
   // These are local activities for a standard run, and plain calls for an express one.
   const services: Services = {
     ...runActivities(core),
     ...batchActivities(core),
-    pollWait: (wait, change) => store.waits.poll(wait, change),
+    pollWait: (wait, change) => store.waits.poll(wait, change, (answer) => secrets.mask(answer, wait.masking)),
   };
   const hasEnded = async (id: string): Promise<boolean> =>
     Boolean((await store.runs.head(id).catch(() => undefined))?.completed_at);

@@ -34,6 +34,10 @@ export interface EffectContext {
   readonly addCost: (spend: Spend | number) => void;
   /** Whether masking would change this text. Such text must go only to the destination that the task named. */
   readonly holdsSecret: (text: string) => boolean;
+  /** Masks every secret that the process knows. The output is masked anyway, so this is for a text that is then cut. */
+  readonly mask: (text: string) => string;
+  /** Says that the answer comes from another origin than `originOf` gave, as after a redirect. */
+  readonly movedTo: (origin: string) => void;
 }
 
 export interface EffectNode<
@@ -43,6 +47,10 @@ export interface EffectNode<
   kind: 'effect';
   /** The node spends money, so it is not started once a `budget_usd` is used up. */
   paid?: boolean;
+  /** Where the call goes. A masked secret that this origin returned is put back, and any other mask fails the task. */
+  originOf?(input: z.output<Input>): string | undefined;
+  /** For a node that takes masks: `carried` as they are, or only `shown`, so that no copy can be put back. */
+  masks?: 'carried' | 'shown';
   /** The outputs that the task still gives when its input is refused. */
   outputOnRefusal?(message: string): JsonObject;
   run(input: z.output<Input>, context: EffectContext): z.input<Output> | Promise<z.input<Output>>;

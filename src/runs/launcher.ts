@@ -9,6 +9,7 @@ import { ENGINE } from '../engine/engines.js';
 import { rootRunId } from '../engine/ids.js';
 import type { Decisions, Inherited, RunStart } from '../engine/run.js';
 import { searchableId } from '../nodes/subflow/contract.js';
+import { newMasking } from '../secrets/seal.js';
 import type { Commit } from '../store/outbox.js';
 import { checkDecisions, checkHasWorkLeft, checkKeysAreKnown, conflict } from './retry-checks.js';
 import { alreadyRetried } from './store.js';
@@ -64,6 +65,7 @@ export class Launcher {
         origin: id,
         callbacks,
         callStack: [],
+        masking: newMasking(this.core.store.maskKey, id),
         conversationId,
         workspace,
         scheduleId,

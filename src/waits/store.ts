@@ -33,7 +33,12 @@ export class WaitStore {
     this.db = database.db;
   }
 
-  poll(wait: Wait, { offered, givingUp, timedOut }: WaitChange): Promise<JsonObject | null> {
+  /** `mask` takes out the secrets that the process which accepted the answer did not know. */
+  poll(
+    wait: Wait,
+    { offered, givingUp, timedOut }: WaitChange,
+    mask = (answer: Json): Json => answer,
+  ): Promise<JsonObject | null> {
     const { id, runId, task, waiter, event = null, message = null, details = null } = wait;
     const row = {
       id,
@@ -56,10 +61,10 @@ export class WaitStore {
       const takesEvent = event !== null && (!givingUp || timedOut);
       const standing = await this.settle(trx, id, async () => {
         const answer = offered ?? (takesEvent ? await this.takeEvent(trx, wait, event) : undefined);
-        return answer ?? (givingUp ? null : undefined);
+        return answer ? mask(answer) : givingUp ? null : undefined;
       });
       await markLooked(trx, id);
-      return standing;
+      return mask(standing) as JsonObject | null;
     });
   }
 

@@ -148,7 +148,7 @@ inBothModes((express) => {
     expect(server.requests[0].headers.authorization).toBe(`Bearer ${SECRET}`);
     expect(await t.braid.inspector.task(run.id, 'call')).toMatchObject({
       input: { headers: { authorization: 'Bearer ***' } },
-      output: { body: { echo: 'Bearer ***' } },
+      output: { body: { echo: expect.stringMatching(/^Bearer \*\*\*\{[\w-]+\}$/) } },
     });
   });
 

@@ -207,7 +207,7 @@ describe.concurrent('files', () => {
     expect(resultsOf(prompt)).toMatchObject([
       { content: `${'a'.repeat(49_999)}😀`, next_offset: 50_001 },
       { content: 'end', next_offset: null },
-      { content: 'KEY=***' },
+      { content: 'KEY=***{' },
       ...Array(3).fill({ error: { code: 'FILE_ERROR' } }),
     ]);
   });
@@ -228,6 +228,15 @@ describe.concurrent('files', () => {
     expect(codesOf(prompt)).toEqual([undefined, 'REJECTED']);
     expect([await readFile(inside, 'utf8'), await readFile(outside, 'utf8')]).toEqual(['yes', 'old']);
     expect((await stat(inside)).mode & 0o777).toBe(0o750);
+  });
+
+  test('a file that was read with a mask is not written back with it', async ({ expect }) => {
+    const read = { uses: 'workspace/read_file', with: { path: '.env' } };
+    const write = {
+      uses: 'workspace/write_file',
+      with: { path: '.env', content: '${{ tasks.read.output.content }}', unattended: 'fail_fast' },
+    };
+    expect((await runIn(await online({ '.env': `KEY=${API_KEY}` }), { read, write })).error.code).toBe('MASKED_SECRET');
   });
 
   test('an approval that nobody answers times out', async ({ expect }) => {

@@ -30,7 +30,8 @@ describe.concurrent.for(MODELS)('%s', (model) => {
     expect(shop.requests.map(({ body }) => body)).toEqual([{ n: 1 }, { n: 2 }]);
     expect(shop.requests[0].headers.authorization).toBe('the-shop-token');
     expect(new Set(keysOf(shop, '/')).size).toBe(2);
-    expect(resultsOf(prompt).map(({ body }) => body)).toEqual([1, 2].map((n) => ({ got: { n }, token: '***' })));
+    const token = expect.stringMatching(/^\*\*\*\{\w{12}\}$/);
+    expect(resultsOf(prompt).map(({ body }) => body)).toEqual([1, 2].map((n) => ({ got: { n }, token })));
     expect(parametersOf(prompt)).toContain('body');
     expect(JSON.stringify(provider.asked(prompt)[0].tools)).not.toMatch(/"(url|headers|method)"/);
     expect(output.a).toMatchObject({

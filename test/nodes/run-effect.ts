@@ -13,6 +13,8 @@ export async function runEffect(node: EffectNode, input: object, signal = new Ab
     run: { id: 'run-1', workflowId: 'workflow-1', task: 'task' },
     addCost: ignore,
     holdsSecret: () => false,
+    mask: (text) => text,
+    movedTo: ignore,
   };
   return (await node.run(parseInput(node, input), context)) as Record<string, unknown>;
 }

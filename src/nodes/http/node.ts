@@ -6,7 +6,7 @@ import { httpInput, httpOutput, type HttpInput, type HttpOutput } from './contra
 import { callFailure, isOk, statusFailure } from './failure.js';
 import { addressGuard } from './guard.js';
 import { isRedirect, redirected } from './redirect.js';
-import { firstRequest } from './request.js';
+import { firstRequest, webUrl } from './request.js';
 
 const MAX_REDIRECTS = 10;
 
@@ -22,6 +22,7 @@ async function callHttp(agent: Dispatcher, input: HttpInput, context: EffectCont
       if (!input.follow_redirects || !isRedirect(response.status) || location === undefined) break;
       if (redirects === MAX_REDIRECTS) throw new NodeError('BAD_REDIRECT', `It redirects over ${MAX_REDIRECTS} times.`);
       request = redirected(request, response.status, location, context.holdsSecret);
+      context.movedTo(request.url.origin);
       acted = request.method !== input.method;
     }
     const encoding = response.headers['content-encoding'];
@@ -45,6 +46,7 @@ export function httpNode(allowHosts: readonly string[]): EffectNode {
     tuningInputs: ['timeout_seconds'],
     input: httpInput,
     output: httpOutput,
+    originOf: ({ url }) => webUrl(url)?.origin,
     async run(input, context) {
       agent ??= import('./agent.js').then(({ guardedAgent }) => guardedAgent(guard));
       return callHttp(await agent, input, context);

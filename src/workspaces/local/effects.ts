@@ -51,9 +51,9 @@ function effectOf<Input extends z.ZodObject>(
 
 function reading<Input extends z.ZodObject, Output extends z.ZodObject>(
   action: Action<Input, Output>,
-  work: Work<Input, z.output<Output>>,
+  work: (args: z.output<Input>, context: EffectContext) => Promise<z.output<Output>>,
 ): EffectNode {
-  return effectOf(effectTypeOf(action), action, work);
+  return effectOf(effectTypeOf(action), action, (args, _approval, context) => work(args, context));
 }
 
 function acting<Input extends z.ZodObject, Output extends z.ZodObject>(
@@ -85,9 +85,9 @@ export function localEffects(setup: LocalSetup): EffectNode[] {
       Promise.resolve({ folder: folder.root, machine: hostname(), allowed: [...allowList.entries] }),
     ),
     reading(listFiles, async ({ path }) => listDirectory(folder, await folder.locate(path))),
-    reading(readFile, async ({ path, offset, limit }) => {
+    reading(readFile, async ({ path, offset, limit }, { mask }) => {
       // Masked as a whole, or a key could be read a few characters at a time.
-      const text = secrets.mask(await readText(await folder.locate(path)), []);
+      const text = mask(await readText(await folder.locate(path)));
       const end = offset + limit + Number(/[\ud800-\udbff]/.test(text.charAt(offset + limit - 1)));
       return { next_offset: end < text.length ? end : null, content: text.slice(offset, end) };
     }),
@@ -98,7 +98,7 @@ export function localEffects(setup: LocalSetup): EffectNode[] {
       const bytes = Buffer.byteLength(content);
       const request = { message: `Write ${displayed([path])} (${bytes} bytes) ${where}?`, details: { path, content } };
       return {
-        request: secrets.mask(request, []),
+        request: secrets.finder().maskPlainly(request),
         carryOut: () => writeText(real, content).then(() => ({ path, bytes })),
       };
     }),
@@ -106,7 +106,7 @@ export function localEffects(setup: LocalSetup): EffectNode[] {
       const words = wordsOf(command);
       const request = { message: `Run \`${displayed(words)}\` ${where}?`, details: { command: words } };
       return Promise.resolve({
-        request: allowList.allows(words) ? null : secrets.mask(request, []),
+        request: allowList.allows(words) ? null : secrets.finder().maskPlainly(request),
         carryOut: ({ signal }) =>
           runProgram({ words, cwd: folder.root, env, timeoutMs: Math.ceil(seconds * 1000), signal }),
       });
