@@ -66,7 +66,7 @@ export function openShop(fates) {
     output: httpOutput,
     async run(input, context) {
       const { pathname: path } = new URL(input.url);
-      const [fate, seconds] = (/do$/.test(path) && fates.shift()) || ['succeeds', 1];
+      const [fate, seconds] = (path.endsWith('do') && fates.shift()) || ['succeeds', 1];
       const headers = { 'idempotency-key': context.idempotencyKey, ...input.headers };
       const call = { path, headers, body: input.body, text: JSON.stringify(input.body), fate, seconds };
       call.isLost = fate === 'kills its worker' || fate === 'outlasts its timeout';
