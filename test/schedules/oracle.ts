@@ -68,7 +68,7 @@ const daysOfWeek = mostlyAny(
   ),
 );
 
-const crons = fc
+export const crons = fc
   .record({
     second: fc.constantFrom(undefined, undefined, 59),
     minute: field(0, 59, [0, 15, 30, 45]),

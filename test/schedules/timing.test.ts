@@ -115,7 +115,7 @@ test.each([
   [{ run_at: '1d' }, 'Once, at 2027-01-05 10:20:30 (UTC)'],
   [{ run_at: '0 9 * * 1-5', timezone: 'asia/kolkata' }, 'At 09:00, Monday through Friday (Asia/Kolkata)'],
   [{ run_at: '@daily' }, 'At 00:00, every day (UTC)'],
-  [{ run_at: '0 9 1,LW * *' }, 'On the cron 0 9 1,LW * * (UTC)'],
+  [{ run_at: '0 9 1,LW * *' }, 'At 09:00, on day 1 of the month or on the last weekday of the month (UTC)'],
   [
     { frequency: 'monthly', run_at: '2027-01-31T08:00' },
     'At 08:00, on day 31 of the month, or the last day of a shorter month, from 2027-01-31 08:00 (UTC)',

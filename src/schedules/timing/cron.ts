@@ -67,6 +67,16 @@ export function cronFields(cron: string): string[] {
     .split(/\s+/);
 }
 
+/** AWS puts the year last and has no seconds, so its `?` for a day stands where Braid reads the hour or the month. */
+export function refuseAwsCron(cron: string): void {
+  const fields = cronFields(cron.replace(/^\s*cron\((.*)\)\s*$/i, '$1'));
+  if (fields.length !== 6 || (fields[2] !== '?' && fields[4] !== '?')) return;
+  throw cronError(
+    `"${cron}" has AWS's six fields, which end with the year, but Braid's six start with the second. ` +
+      `Write "0 ${fields.join(' ')}", and name any weekday: here 1 is Monday, not Sunday.`,
+  );
+}
+
 const parsedItems = new LRUCache<string, CronFieldCollection>({ max: 1000 });
 
 /** One item of a list at a time: the library refuses lists that overlap, such as `0,7`, and Unix cron does not. */

@@ -1,6 +1,6 @@
 import { BraidError } from '../../values/errors.js';
 import type { Frequency } from '../contract.js';
-import { cronFields, parseCron } from './cron.js';
+import { cronFields, parseCron, refuseAwsCron } from './cron.js';
 import { describeTiming } from './describe.js';
 import { cronFor, fitsPeriod, isPeriod } from './frequency.js';
 import { nextTime } from './preview.js';
@@ -26,6 +26,7 @@ function contradiction(message: string): BraidError {
 }
 
 function givenParts({ run_at, frequency, custom_cron }: TimingFields, zone: string, now: number): Parts {
+  for (const text of [run_at, custom_cron]) if (text !== undefined) refuseAwsCron(text);
   const { start, cron } = run_at === undefined ? {} : parseRunAt(run_at, zone, now);
   if (start && start.at < now) {
     throw new BraidError(
