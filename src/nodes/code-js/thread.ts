@@ -36,8 +36,56 @@ export function serveScripts(port: MessagePort, quickJs: typeof QuickJs, wasm: U
     };
     globalThis.console = { log, info: log, warn: log, error: log, debug: log };
     globalThis.input = JSON.parse(input);
+    const { localize } = globalThis;
+    delete globalThis.localize;
+    for (const [Type, ...methods] of [
+      [Date, 'toLocaleString', 'toLocaleDateString', 'toLocaleTimeString'],
+      [Number, 'toLocaleString'],
+      [BigInt, 'toLocaleString'],
+      [String, 'localeCompare', 'toLocaleUpperCase', 'toLocaleLowerCase'],
+    ]) for (const method of methods) {
+      const plain = Type.prototype[method];
+      Type.prototype[method] = function (...args) {
+        if (args.length <= plain.length) return plain.apply(this, args);
+        const other = plain.length === 1 ? [String(args.shift())] : [];
+        return JSON.parse(localize(stringify([Type.name, String(this.valueOf()), method, other, ...args])));
+      };
+    }
+    Array.prototype.toLocaleString = function (...args) {
+      return this.map((item) => item?.toLocaleString(...args)).join();
+    };
     return async (evaluated) => [toJson(await (await evaluated).value), stdout];
   })()`;
+  // QuickJS asks this thread for the local zone. A script must give the same result on every worker.
+  Date.prototype.getTimezoneOffset = () => 0;
+
+  /** QuickJS ignores a locale and its options, so Node does such calls for it. */
+  function localize(call: string): string {
+    type Call = [
+      type: string,
+      text: string,
+      method: string,
+      other: string[],
+      locales?: string | string[] | null,
+      options?: object,
+    ];
+    const [type, text, method, other, locales, options] = JSON.parse(call) as Call;
+    const wanted = locales ?? 'en-US';
+    // Node would use the worker's own locale in place of one that it does not know.
+    if (Intl.DateTimeFormat.supportedLocalesOf(wanted).length === 0)
+      throw new RangeError(`The locale ${JSON.stringify(wanted)} is not known.`);
+    const value =
+      type === 'Date'
+        ? new Date(Number(text))
+        : type === 'Number'
+          ? Number(text)
+          : type === 'BigInt'
+            ? BigInt(text)
+            : text;
+    const run = Reflect.get(Object(value) as object, method) as (...args: unknown[]) => unknown;
+    return JSON.stringify(run.call(value, ...other, wanted, { timeZone: 'UTC', ...options }));
+  }
+
   let spare: { engine: QuickJs.QuickJSWASMModule; memory: { buffer: ArrayBuffer }; memoryMb: number } | undefined;
 
   async function newEngine(memoryMb: number): Promise<NonNullable<typeof spare>> {
@@ -65,6 +113,8 @@ export function serveScripts(port: MessagePort, quickJs: typeof QuickJs, wasm: U
     const source = isObjectLiteral ? `(${script}\n)` : returns ? `(async () => {${script}\n})()` : script;
 
     vm.setProp(vm.global, 'input', scope.manage(vm.newString(job.input)));
+    const bridge = vm.newFunction('localize', (call) => vm.newString(localize(vm.getString(call))));
+    vm.setProp(vm.global, 'localize', scope.manage(bridge));
     const prelude = scope.manage(vm.evalCode(PRELUDE));
     if (prelude.error) return failure(prelude.error);
     const evaluated = scope.manage(vm.evalCode(source, 'script', TOP_LEVEL_AWAIT));
