@@ -29,7 +29,9 @@ async function bundleWorkflows() {
     workflowsPath,
     payloadConverterPath: resolve('dist/src/temporal/payload-converter.js'),
     failureConverterPath: resolve('dist/src/temporal/failure-converter.js'),
-    workflowInterceptorModules: [resolve('dist/src/hosts/temporal/local-activity-ids.js')],
+    workflowInterceptorModules: ['local-activity-ids', 'light-handovers'].map((name) =>
+      resolve(`dist/src/hosts/temporal/${name}.js`),
+    ),
     // Loaded once for all runs, not once a run. The SDK freezes what shared modules export, and zod's schemas
     // fill caches as they are used, so the modules are joined into one that exports only the workflows.
     preloadModules: [workflowsPath],

@@ -24,6 +24,10 @@ const CHANGES = {
   slicedTimeouts: 2,
   /** The default outputs of deeply nested calls hold each result once. In engine 1 they tripled at each level. */
   flatOutputs: 2,
+  /** A history's budget counts bytes, children and the hand-overs to come. Engine 1 counted only its events. */
+  fullBudget: 2,
+  /** Lanes that could outgrow their room in the run go to crews. Engine 1 kept rate-limited and added lanes in the run. */
+  boundedLanes: 2,
 };
 
 /** A missing `engine` means engine 1 (Braid 0.1.0), which wrote no number. */

@@ -124,6 +124,7 @@ export class RunState implements ScopeFacts {
       throw runTooLarge();
     }
     this.heldBytes += bytes;
+    this.host.holds?.(bytes);
   }
 
   /** A workflow may handle one refusal. Once refusals pass the limit for one value, only undos and cleanup start. */

@@ -125,6 +125,8 @@ export interface BatchServices {
   advanceLane(request: LaneRequest): Promise<LaneReply>;
   /** A full crew gets no new lane, and other crews are woken to take its place. */
   musterLanes(batch: string, crew: number, isFull: boolean): Promise<Roster>;
+  /** Gives up to `most` lanes to the workflow of the batch's task, once. All later lanes go to crews. */
+  musterOwnLanes(batch: string, most: number): Promise<Roster>;
   /** First fails any items that the `ended` crews still had, which happens when a crew is terminated. */
   musterCrews(batch: string, ended: number[], wantsMore: boolean): Promise<Roster>;
   /** `unstarted` becomes the outputs of each item that never started. */
@@ -153,6 +155,7 @@ const SUBJECTS: { [Name in keyof Services]: ((...args: Arguments<Name>) => strin
   openBatch: ({ id }) => id,
   advanceLane: ({ batch, lane }) => `lane ${lane} of ${batch}`,
   musterLanes: (batch) => batch,
+  musterOwnLanes: (batch) => batch,
   musterCrews: (batch) => batch,
   closeBatch: (batch) => batch,
   pollWait: ({ id }) => id,

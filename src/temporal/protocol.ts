@@ -1,5 +1,5 @@
 // What clients, workers and workflow code agree on. Open runs depend on every name here.
-import { ApplicationFailure, defineQuery, defineSignal } from '@temporalio/workflow';
+import { ApplicationFailure, defineQuery, defineSignal, type Sinks } from '@temporalio/workflow';
 import type { ErrorInfo } from '../values/errors.js';
 import type { Json } from '../values/json.js';
 import { rootOf } from '../definition/pins.js';
@@ -12,8 +12,17 @@ import type { RunRecord, RunRequest, RunStart } from '../engine/run.js';
 export const wakeSignal = defineSignal<[name: string, value: Json]>('wake');
 export const recordQuery = defineQuery<RunRecord, [detail: 'whole' | 'without values']>('record');
 
+export const TASK_WORKFLOW = 'braidTask';
 export const EXPRESS_RUN = 'express run';
 export const EXPRESS_LANE = 'express lane';
+
+/** A worker caches this much of a run without counting it. */
+export const LIGHT_BYTES = 128 * 1024;
+
+/** How a workflow tells its worker the size of the values that it holds. A sink leaves nothing in the history. */
+export interface CacheSinks extends Sinks {
+  cache: { holds(bytes: number): void };
+}
 
 /** What a workflow sends with each activity, so that a worker can tell whether to run it. */
 export interface Dispatch extends Versioned {

@@ -57,6 +57,7 @@ export async function startBraid(options: Partial<BraidOptions> = {}) {
       servers.push(server);
       return server;
     },
+    cachedWorkflows: () => worker.cachedWorkflows(),
     stopWorker: () => worker.stop(),
     async restartWorker() {
       await worker.stop();
