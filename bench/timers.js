@@ -1,19 +1,34 @@
 // Parks many runs on timers, and shows what that does to a worker's memory and to the time of a new run.
-// Usage: node bench/timers.js [runs]
+// Usage: node bench/timers.js [runs] [MB of JSON that each run fetches before it waits]
 import { startByteServer } from '../test/production/limit-cases.js';
 import { startCluster } from '../test/support/cluster.js';
 import { query } from '../test/support/postgres.js';
 import { peakMemoryMb } from '../test/support/role.js';
 import { inParallel } from './harness/stage.js';
 import { Connection } from '@temporalio/client';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const TOTAL = Number(process.argv[2] ?? 10_000);
+const FETCHED_MB = Number(process.argv[3] ?? 0);
 const STAGES = 4;
 const SAMPLES = 100;
 const PARKED_AT_ONCE = 20;
+const DAY_SECONDS = 86_400;
+
+/** Serves rows, which take several times as much memory as one text of their size. */
+async function startRowServer() {
+  const row = (id) => ({ id, customer: `customer-${id}`, status: 'open', total: id + 0.5, tags: ['a', 'b'] });
+  const length = Math.ceil((FETCHED_MB * 1e6) / (JSON.stringify(row(100_000)).length + 1));
+  const body = Buffer.from(JSON.stringify(Array.from({ length }, (_, index) => row(100_000 + index))));
+  const rows = createServer((_request, response) => response.setHeader('content-type', 'application/json').end(body));
+  await once(rows.listen(0, '127.0.0.1'), 'listening');
+  return { url: `http://127.0.0.1:${rows.address().port}`, close: () => rows.close().closeAllConnections() };
+}
 
 const server = await startByteServer();
+const rowServer = await startRowServer();
 const cluster = await startCluster();
 const connection = await Connection.connect({ address: cluster.temporal.address });
 
@@ -37,12 +52,13 @@ async function timeNewRuns() {
 
 async function parkOne() {
   const execution = { workflowId: await start('wait', 'running') };
-  for (; ; await sleep(50)) {
+  for (; ; await sleep(FETCHED_MB > 0 ? 250 : 50)) {
     const { history } = await connection.workflowService.getWorkflowExecutionHistory({
       namespace: 'default',
       execution,
     });
-    if (history.events.some((event) => event.timerStartedEventAttributes)) return;
+    const seconds = history.events.map((event) => event.timerStartedEventAttributes?.startToFireTimeout.seconds);
+    if (seconds.some((length) => length > DAY_SECONDS / 2)) return;
   }
 }
 
@@ -50,7 +66,9 @@ try {
   const call = { uses: 'tools/http', with: { url: `${server.url}/a/1` } };
   const wait = { uses: 'utils/delay', with: { duration: '1d' } };
   await cluster.call('POST', '/workflows', { name: 'call', tasks: { call } });
-  await cluster.call('POST', '/workflows', { name: 'wait', tasks: { wait, call: { ...call, after: ['wait'] } } });
+  const fetch = { uses: 'tools/http', with: { url: rowServer.url, timeout_seconds: 300 } };
+  const before = FETCHED_MB > 0 ? { fetch, wait: { ...wait, after: ['fetch'] } } : { wait };
+  await cluster.call('POST', '/workflows', { name: 'wait', tasks: { ...before, call: { ...call, after: ['wait'] } } });
   for (let warmUp = 0; warmUp < 3; warmUp++) await timeNewRuns();
 
   console.log("| waiting runs | worker's peak, MB | new run: median, ms | 95th percentile, ms |");
@@ -63,6 +81,7 @@ try {
   }
 } finally {
   server.close();
+  rowServer.close();
   await connection.close();
   await cluster.stop();
 }

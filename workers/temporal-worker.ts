@@ -4,11 +4,13 @@ import { Worker } from '@temporalio/worker';
 import { NEEDS_NEWER_ENGINE } from '../src/engine/engines.js';
 import type { ReportStall } from '../src/metrics/stalls.js';
 import { isRefusedReset, refuseReset } from './reset.js';
+import type { RunCache } from './run-cache.js';
 
 const { NONDETERMINISM } = proto.coresdk.workflow_activation.RemoveFromCache.EvictionReason;
 
 export class TemporalWorker extends Worker {
   onStall?: ReportStall;
+  cache?: RunCache;
 
   /** Rejects as soon as the worker begins to end itself. */
   fault(): Promise<never> {
@@ -39,8 +41,15 @@ export class TemporalWorker extends Worker {
       if (refusal) this.onStall?.(workflow.info.workflowId, 'newer_engine', refusal);
       else if (reason === NONDETERMINISM) this.onStall?.(workflow.info.workflowId, 'replay_mismatch', message);
     }
-    const isReset = isRefusedReset(next.activation);
-    const { state, output } = await super.handleActivation(workflow, next);
+    const { activation } = next;
+    const refused = this.cache?.refusalOf(activation);
+    if (refused) return { state: workflow, output: { close: false, completion: refused } };
+
+    const isReset = isRefusedReset(activation);
+    const kept = this.cache?.isDropped(activation.runId) ? undefined : workflow;
+    this.cache?.begin(activation);
+    const { state, output } = await super.handleActivation(kept, next);
+    this.cache?.end(activation, state);
     const completion = (isReset && state && refuseReset(state.info)) || output.completion;
     return { state, output: { ...output, completion } };
   }

@@ -1,4 +1,9 @@
-import { NativeConnection, type ActivityInboundCallsInterceptor, type WorkerOptions } from '@temporalio/worker';
+import {
+  NativeConnection,
+  type ActivityInboundCallsInterceptor,
+  type InjectedSinks,
+  type WorkerOptions,
+} from '@temporalio/worker';
 import { createRequire } from 'node:module';
 import type { Braid } from '../src/braid.js';
 import { Secrets } from '../src/secrets/secrets.js';
@@ -18,7 +23,10 @@ import { EffectRunner } from './effects.js';
 import { expressActivities } from './express-activities.js';
 import { withHeartbeat } from '../src/temporal/heartbeat.js';
 import { ensureRetention, retentionActivities } from '../src/retention/activities.js';
+import type { CacheSinks } from '../src/temporal/protocol.js';
+import { EVICT_QUERY, RunCache } from './run-cache.js';
 import { installRuntime } from './runtime.js';
+import { storeActivities } from './store-calls.js';
 import { TemporalWorker } from './temporal-worker.js';
 
 export const BUNDLE = createRequire(import.meta.url).resolve('#workflow-bundle');
@@ -40,7 +48,12 @@ export const WORKER_TUNING = {
   nonStickyToStickyPollRatio: 0.5,
 } satisfies Partial<WorkerOptions>;
 
+/** Longer than a workflow task can keep a query waiting. */
+const EVICTION_DEADLINE_MS = 30_000;
+
 export interface BraidWorker {
+  /** How many workflows the worker has in memory. */
+  cachedWorkflows(): number;
   /** 0 while any activity runs; else the time since the last one ended. */
   idleMs(): number;
   /** Resolves when the worker has stopped on request. Rejects if the worker ends for any other reason. */
@@ -77,8 +90,7 @@ function activitiesOf(braid: Braid, onStall: ReportStall, isDraining: () => bool
     launch: (start) => braid.launcher.launch(start),
   };
   return {
-    ...services,
-    ...scheduleActivities(braid.schedules.context),
+    ...storeActivities({ ...services, ...scheduleActivities(braid.schedules.context) }),
     // The sweep is the only work that recurs by itself, so it also renews schedules that have fallen far behind.
     async sweepExpired(): Promise<number> {
       await withHeartbeat(() => renewWhileServing(braid.schedules.context));
@@ -103,6 +115,12 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
   const inbound: ActivityInboundCallsInterceptor = {
     execute: (input, next) => next(input).finally(() => (lastWorkAt = Date.now())),
   };
+  const cache = new RunCache(({ workflowId, runId }) =>
+    temporal.call((client) => client.workflow.getHandle(workflowId, runId).query(EVICT_QUERY), EVICTION_DEADLINE_MS),
+  );
+  const sinks: InjectedSinks<CacheSinks> = {
+    cache: { holds: { fn: ({ runId }, bytes) => cache.noteHeld(runId, bytes), callDuringReplay: true } },
+  };
   const worker = (await TemporalWorker.create({
     ...WORKER_TUNING,
     connection,
@@ -111,9 +129,11 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
     dataConverter: temporal.dataConverter,
     workflowBundle: { codePath: BUNDLE },
     activities: activitiesOf(braid, onStall, () => isDraining),
+    sinks,
     interceptors: { activity: [() => ({ inbound })] },
   })) as TemporalWorker;
   worker.onStall = onStall;
+  worker.cache = cache;
   const { signal: displaced } = braid.core.binding.displacement;
   const drain = (): void => {
     isDraining = true;
@@ -142,6 +162,7 @@ export async function startWorker(braid: Braid): Promise<BraidWorker> {
   stopped.catch((error: unknown) => log.error({ error: messageOf(error) }, 'The worker has stopped'));
   return {
     stopped,
+    cachedWorkflows: () => worker.getStatus().numCachedWorkflows,
     idleMs: () => (worker.getStatus().numInFlightActivities > 0 ? 0 : Date.now() - lastWorkAt),
     stop() {
       drain();

@@ -19,6 +19,7 @@ export function batchActivities({ store: { batches }, temporal }: Core<{ batches
       if (!(await wakeCrews(batch, toWake))) await temporal.wake(await batches.waiterOf(batch), batch);
       return roster;
     },
+    musterOwnLanes: (batch, most) => batches.musterOwnLanes(batch, most),
     async musterCrews(batch, ended, wantsMore) {
       const { toWake, ...roster } = await batches.musterCrews(batch, ended, wantsMore, LOST_OUTPUTS);
       await wakeCrews(batch, toWake);

@@ -18,8 +18,8 @@ function vacancies(progress: BatchProgress): number {
   return wanted - Object.keys(progress.lanes).length;
 }
 
-function fill(progress: BatchProgress, crew: number, from?: number): void {
-  const room = progress.crewSize - lanesOf(progress, crew).length;
+function fill(progress: BatchProgress, crew: number, from?: number, size = progress.crewSize): void {
+  const room = size - lanesOf(progress, crew).length;
   for (let left = Math.min(room, vacancies(progress)); left > 0; left--)
     progress.lanes[progress.lanesMade++] = { crew, from, at: 0 };
 }
@@ -53,12 +53,20 @@ export function musterLanes(progress: BatchProgress, crew: number, isFull: boole
   return rosterOf(progress, lanesOf(progress, crew), heirs);
 }
 
+/** Returns the lanes that the batch's task runs itself, as crew 0. A repeated request adds none. */
+export function musterOwnLanes(progress: BatchProgress, most: number): Muster {
+  if (progress.crews[0] !== 'own') fill(progress, 0, undefined, most);
+  progress.crews[0] = 'own';
+  return rosterOf(progress, lanesOf(progress, 0), []);
+}
+
 /** Returns the crews that the batch should have. Once `wantsMore` is false, no crew gets another item. */
 export function musterCrews(progress: BatchProgress, wantsMore: boolean): Muster {
   if (!wantsMore) halt(progress);
   fillAll(progress);
-  const members = progress.crews.flatMap((state, crew) => (state === 'gone' ? [] : [crew]));
+  const members = progress.crews.flatMap((state, crew) => (state === 'gone' || state === 'own' ? [] : [crew]));
   const busy = crewsWith(progress, () => true);
   const idle = claimable(progress) === 0 ? members.filter((crew) => !busy.includes(crew)) : [];
-  return rosterOf(progress, members, [...crewsWith(progress, ({ at }) => at === 0), ...idle]);
+  const unasked = crewsWith(progress, ({ at, crew }) => at === 0 && progress.crews[crew] !== 'own');
+  return rosterOf(progress, members, [...unasked, ...idle]);
 }

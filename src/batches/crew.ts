@@ -6,21 +6,16 @@ import type { Stop } from '../engine/stop.js';
 import { runLane, type LaneOptions } from './lane.js';
 import { supervise } from './supervise.js';
 
-interface CrewOptions extends LaneOptions {
-  /** The crew's lanes run their items in process, not as child workflows. */
-  express?: boolean;
-}
-
 /**
  * Resolves to false if `mustMove` made the crew leave work undone. Each lane then ends after its current item, and the
  * store replaces that lane in another crew, so a slow item holds up no other lane.
  */
 export async function runCrew(
   host: Host,
-  { crew, ...job }: CrewJob,
+  { crew, express, ...job }: CrewJob,
   program: Program,
   stop: Stop,
-  { express, ...options }: CrewOptions,
+  options: LaneOptions,
 ): Promise<boolean> {
   let isDone = false;
   await supervise(host, job.batch, stop, {
@@ -41,18 +36,35 @@ export async function runCrew(
   return isDone || stop.reason !== undefined;
 }
 
-/** Runs a batch in crews with histories of their own. */
+/** Among the members that the batch's task supervises, its own lanes have the numbers below 0. It maps both ways. */
+const ownLane = (number: number): number => -1 - number;
+
+/**
+ * Runs a batch in crews with histories of their own. An express batch starts with `ownLanes` lanes in this workflow, for
+ * which the history has room, and needs a crew only for the lanes that are added later.
+ */
 export function superviseCrews(
   { run: { host }, stop, note }: NodeContext,
   job: Omit<CrewJob, 'crew'>,
   program: Program,
+  ownLanes = 0,
 ): Promise<void> {
+  const { express: _express, ...laneJob } = job;
+  let needsOwnLanes = ownLanes > 0;
   return supervise(host, job.batch, stop, {
     async roster(ended) {
-      const roster = await host.services.musterCrews(job.batch, ended, !stop.reason);
+      const isOwn = needsOwnLanes;
+      needsOwnLanes = false;
+      const crews = ended.filter((member) => member >= 0);
+      const roster = await (isOwn
+        ? host.services.musterOwnLanes(job.batch, ownLanes)
+        : host.services.musterCrews(job.batch, crews, !stop.reason));
       note({ batch: roster.counts });
-      return roster;
+      return isOwn ? { ...roster, members: roster.members.map(ownLane) } : roster;
     },
-    run: (crew) => (host.history as History).crew({ ...job, crew }, program, stop),
+    run: (member) =>
+      member < 0
+        ? host.expressLane({ ...laneJob, lane: ownLane(member) }, program, stop)
+        : (host.history as History).crew({ ...job, crew: member }, program, stop),
   });
 }

@@ -32,8 +32,8 @@ export interface BatchProgress {
   /** Only the lanes listed here get items. */
   lanes: Record<number, Lane>;
   lanesMade: number;
-  /** A full crew takes no new lane until it has continued as new. */
-  crews: ('open' | 'full' | 'gone')[];
+  /** A full crew takes no new lane until it has continued as new. `own` is the task's workflow, which never does. */
+  crews: ('open' | 'full' | 'gone' | 'own')[];
   /** The most lanes that one crew may have. */
   crewSize: number;
   resultBytes: number;

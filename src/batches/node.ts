@@ -4,6 +4,7 @@ import { inMib, LIMITS } from '../values/limits.js';
 import { rootOf, withCall } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
 import type { Outcome } from '../engine/host.js';
+import { engineHas } from '../engine/engines.js';
 import { childId } from '../engine/ids.js';
 import { defineControl, type NodeContext } from '../engine/node.js';
 import type { BatchCounts } from '../engine/run.js';
@@ -125,7 +126,9 @@ export const batch = defineControl({
     const { program, express, refusal } = await pinTargets(input, context);
     const id = childId(run.request.id, step);
     const inProcess = express || host.express;
-    const hasCrews = !inProcess && items.length > INLINE_ITEMS;
+    const isBounded = !host.express && engineHas(run.request, 'boundedLanes');
+    // After each outage every waiting lane needs a new start time, so only a crew's history can take any number of them.
+    const hasCrews = !inProcess && (items.length > INLINE_ITEMS || (isBounded && rate_per_second !== undefined));
     const spec = {
       id,
       runId: run.request.id,
@@ -150,9 +153,9 @@ export const batch = defineControl({
     };
     const onCounts = (batch: BatchCounts): void => note({ batch });
     if (!refusal) {
-      await (hasCrews
-        ? superviseCrews(context, job, program)
-        : runCrew(host, { ...job, crew: 0 }, program, context.stop, { express: inProcess, onCounts }));
+      if (hasCrews) await superviseCrews(context, job, program);
+      else if (inProcess && isBounded) await superviseCrews(context, { ...job, express }, program, max_concurrency);
+      else await runCrew(host, { ...job, crew: 0, express: inProcess }, program, context.stop, { onCounts });
     }
 
     const summary = await host.services.closeBatch(id, refusal ?? SKIPPED_OUTPUTS);

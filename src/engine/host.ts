@@ -89,6 +89,8 @@ export interface LaneJob extends BatchJob {
 /** The lanes of a batch that one workflow runs. */
 export interface CrewJob extends BatchJob {
   crew: number;
+  /** The crew's lanes run their items in process, not as child workflows. */
+  express?: boolean;
 }
 
 /**
@@ -116,6 +118,8 @@ export interface Host {
   readonly history?: History;
   /** Called when a task that takes time starts, makes progress or ends. */
   changed?(): void;
+  /** Called with each change in the size of the values that the run keeps in memory. */
+  holds?(bytes: number): void;
 }
 
 /** The part of a host that is needed to call workflows. */
@@ -123,9 +127,18 @@ export interface LaneHost extends Pick<Host, 'express' | 'sleep' | 'child' | 'de
   services: Pick<Services, 'advanceLane' | 'pin'>;
 }
 
+/** The most that one step can ask of a history. */
+export interface Need {
+  task: string;
+  events: number;
+  children: number;
+  /** The step is a turn of a loop, so any number of others may follow. */
+  open: boolean;
+}
+
 export interface History {
-  /** Reserves room for `events` and returns a function that releases it, or `undefined` if there is no room. */
-  reserve(events: number, open: boolean): (() => void) | undefined;
+  /** Reserves room and returns a function that releases it, or `undefined` if there is no room. */
+  reserve(need: Need): (() => void) | undefined;
   handOver(job: TaskJob, program: Program, stop: Stop): Promise<TaskJobResult>;
   /** Resolves when the crew's workflow has ended, in whatever way. */
   crew(job: CrewJob, program: Program, stop: Stop): Promise<void>;

@@ -6,7 +6,7 @@ import { attemptEffect, policyOf } from './attempts.js';
 import { needsKey } from './calls.js';
 import { addCost } from './cost.js';
 import { engineHas } from './engines.js';
-import { ABORTED, type Outcome } from './host.js';
+import { ABORTED, type Need, type Outcome } from './host.js';
 import { digest } from './ids.js';
 import type { InlineNode, NodeContext, StepMemory } from './node.js';
 import { keyedCall, noteRefusal } from './retry/user-keys.js';
@@ -36,10 +36,16 @@ export interface Site {
   pause: (ms: number, summary: string) => Promise<boolean>;
 }
 
-export function historyEventsOf(run: RunState, call: Call, input: JsonObject): number {
+function historyEventsOf(run: RunState, call: Call, input: JsonObject): number {
   const node = run.nodes.get(call.uses);
   if (!node) return policyOf(call).maxAttempts * EVENTS_PER_ATTEMPT;
   return node.kind === 'pure' ? 0 : (node.historyEvents?.(input) ?? EVENTS_PER_CONTROL);
+}
+
+/** What a call needs of a history, with `timers` events beside its own. */
+export function needOf(run: RunState, call: Call, input: JsonObject, timers: number): Omit<Need, 'task' | 'open'> {
+  const events = historyEventsOf(run, call, input);
+  return { events: events + timers, children: run.nodes.get(call.uses)?.targets ? events / EVENTS_PER_CONTROL : 0 };
 }
 
 /** Uses a node once, with all its attempts, and adds what that did to the task's state. */
@@ -160,7 +166,8 @@ async function invokeInner(
   try {
     while (outer.run.mustYield) await outer.run.yieldToOthers();
     const prepared = prepare();
-    release = host.history?.reserve(historyEventsOf(outer.run, call, prepared.input) + EVENTS_PER_TIMEOUT, false);
+    const need = needOf(outer.run, call, prepared.input, EVENTS_PER_TIMEOUT);
+    release = host.history?.reserve({ ...need, task: outer.taskId, open: false });
     if (host.history && !release) return NO_ROOM;
     const limit = { ms: call.timeoutMs, subject: 'The tool', source: `timeout of ${step}` };
     const [outcome, { reason }] = await withTimeout(host, limit, outer.stop, (stop) => {

@@ -4,7 +4,7 @@ import type { Repeat, Task } from '../definition/workflow.js';
 import { engineHas } from './engines.js';
 import { ABORTED, type Outcome } from './host.js';
 import { digest } from './ids.js';
-import { historyEventsOf, invoke } from './invoke.js';
+import { invoke, needOf } from './invoke.js';
 import type { Prepared, RunState } from './run-state.js';
 import type { TaskState, Trace, Turn } from './run.js';
 import type { Permit } from './permits.js';
@@ -33,8 +33,8 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
     while (!prepared && run.mustYield) await run.yieldToOthers();
     const { loop } = trace;
     prepared ??= run.prepare(task, loop);
-    const events = historyEventsOf(run, task, prepared.input) + (task.repeat ? EVENTS_PER_WAIT : 0);
-    const release = run.host.history?.reserve(events, task.repeat !== undefined);
+    const need = needOf(run, task, prepared.input, task.repeat ? EVENTS_PER_WAIT : 0);
+    const release = run.host.history?.reserve({ ...need, task: task.id, open: task.repeat !== undefined });
     if (run.host.history && !release) return undefined;
     try {
       // An earlier run was stopped while it waited for this turn.
@@ -56,7 +56,9 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
       const isOver = run.holds(task.repeat.until, 'until', ended);
       if (task.repeat.collect) {
         const value = run.render(task.repeat.collect, ended);
-        collectedBytes += run.measure(value, 'What the loop collected');
+        const size = run.measure(value, 'What the loop collected');
+        run.host.holds?.(size);
+        collectedBytes += size;
         if (collectedBytes > LIMITS.valueBytes) throw valueTooLarge('What the loop collected');
         state.collected?.push(value);
       }

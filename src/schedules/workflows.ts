@@ -4,12 +4,13 @@ import {
   condition,
   continueAsNew,
   proxyActivities,
-  proxyLocalActivities,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { RunRecord, RunStart } from '../engine/run.js';
+import { Commands } from '../hosts/temporal/commands.js';
 import { TemporalHost } from '../hosts/temporal/host.js';
+import { callStore } from '../hosts/temporal/store-calls.js';
 import { CANCELLED, changeSignal, type ScheduleActivities } from './protocol.js';
 import type { Ending } from './record.js';
 
@@ -18,16 +19,19 @@ const FIRST_BACKOFF_MS = 2000;
 const LONGEST_BACKOFF_MS = 600_000;
 const retry = { initialInterval: '200ms', backoffCoefficient: 2, maximumInterval: '10s' } as const;
 
-const ledger = proxyLocalActivities<ScheduleActivities>({
-  startToCloseTimeout: '1m',
-  localRetryThreshold: '4s',
-  retry,
-});
+const LEDGER = { startToCloseTimeout: '1m', localRetryThreshold: '4s', retry } as const;
 const { syncSchedule } = proxyActivities<ScheduleActivities>({ startToCloseTimeout: '15s', retry });
+
+function callLedger<Name extends keyof ScheduleActivities>(
+  name: Name,
+  ...args: Parameters<ScheduleActivities[Name]>
+): ReturnType<ScheduleActivities[Name]> {
+  return callStore(new Commands(), name, args, () => LEDGER) as ReturnType<ScheduleActivities[Name]>;
+}
 
 /** The workflow that a Temporal Schedule starts. It only reports the time: the store knows which times are due. */
 export async function braidFiring(uid: string): Promise<void> {
-  await ledger.fireSchedule(uid, Date.now());
+  await callLedger('fireSchedule', uid, Date.now());
 }
 
 function endingOf({ status, error, output, tasks }: RunRecord): Ending {
@@ -42,7 +46,7 @@ async function runWithRetries(host: TemporalHost, id: number, first: RunStart, m
     const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (count - 1), LONGEST_BACKOFF_MS);
     if (!(await host.sleep(backoffMs, host.stop, `wait before retry ${count}`)))
       return { ...endingOf(record), ...CANCELLED };
-    const next = await ledger.beginRetry(id, runId, count);
+    const next = await callLedger('beginRetry', id, runId, count);
     if (!next) break;
     runId = next.request.id;
     record = await host.child(next, host.stop);
@@ -55,9 +59,9 @@ export async function braidExecution(id: number): Promise<void> {
   const host = new TemporalHost({});
   // A cancellation reaches the run through the host, and must not keep the outcome from being recorded.
   await CancellationScope.nonCancellable(async () => {
-    const begun = await ledger.beginExecution(id);
+    const begun = await callLedger('beginExecution', id);
     const outcome = 'outcome' in begun ? begun.outcome : await runWithRetries(host, id, begun.start, begun.maxRetries);
-    await ledger.finishExecution(id, outcome);
+    await callLedger('finishExecution', id, outcome);
   });
 }
 

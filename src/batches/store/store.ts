@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '../../values/json.js';
 import { LIMITS } from '../../values/limits.js';
 import type { BatchCounts } from '../../engine/run.js';
 import type { BatchSpec, BatchSummary, ItemResult, LaneReply, LaneRequest } from '../../engine/services.js';
-import { lanesOf, musterCrews, musterLanes, type Muster } from '../crew-rules.js';
+import { lanesOf, musterCrews, musterLanes, musterOwnLanes, type Muster } from '../crew-rules.js';
 import { advanceLanes, saveResults, type PausingRequest } from './lanes.js';
 import { openBatch } from './opening.js';
 import { countResult, countsOf, halt, type BatchProgress } from '../lane-rules.js';
@@ -103,6 +103,10 @@ export class BatchStore {
       await markLooked(trx, id);
       return musterLanes(progress, crew, isFull);
     });
+  }
+
+  musterOwnLanes(id: string, most: number): Promise<Muster> {
+    return this.transact(id, (progress) => musterOwnLanes(progress, most));
   }
 
   /** `lostOutputs` becomes the result of each item that a crew still had when it ended. */

@@ -1,28 +1,34 @@
 import { CancellationScope, sleep } from '@temporalio/workflow';
 import type { Stop } from '../../engine/stop.js';
+import { Usage, type Kind } from './usage.js';
 
 /** With payloads of at most 8 KiB, this keeps a workflow task under the 4 MiB at which Temporal terminates the run. */
 const COMMANDS_PER_TASK = 150;
 
-export const EVENTS = { localActivity: 1, signal: 4, timer: 5, activity: 6, child: 9 } as const;
-type Kind = keyof typeof EVENTS;
+interface Extras<Result> {
+  /** The values that the command writes to the history. */
+  values?: unknown[];
+  /** Takes the command's place if it fails. A `catch` in the caller would delay every answer, and reorder open runs. */
+  orElse?: () => Promise<Result>;
+}
 
-/**
- * Sends Temporal commands a bounded number at a time, and counts the history events that they make. The server's own
- * count is not used, because it varies with the timing of local activities.
- */
+/** Sends Temporal commands a bounded number at a time, and counts what they add to the history. */
 export class Commands {
-  events = 0;
+  readonly usage = new Usage();
+  private readonly shield = new CancellationScope({ cancellable: false });
   private unsent = 0;
   private flush: Promise<void> | undefined;
 
-  constructor(private readonly shield: CancellationScope) {}
-
   /** Rejects as Temporal does. A command with no `stop` cannot be cancelled. */
-  async send<Result>(kind: Kind, stop: Stop | undefined, command: () => Promise<Result>): Promise<Result> {
+  async send<Result>(
+    kind: Kind,
+    stop: Stop | undefined,
+    command: () => Promise<Result>,
+    { values, orElse }: Extras<Result> = {},
+  ): Promise<Result> {
     while (this.unsent >= COMMANDS_PER_TASK) await this.flushed();
     this.unsent++;
-    this.events += EVENTS[kind];
+    this.usage.add(kind, values);
     const scope = stop ? new CancellationScope({ cancellable: true, parent: this.shield }) : this.shield;
     const pending = scope.run(command);
     const unlisten = stop?.onStop(() => scope.cancel());
@@ -30,7 +36,12 @@ export class Commands {
       const result = await pending;
       // An answer from the server begins a new workflow task.
       if (kind !== 'localActivity') this.unsent = 0;
+      this.usage.addAnswer(kind, result);
       return result;
+    } catch (error) {
+      this.usage.addFailure(kind);
+      if (orElse) return await orElse();
+      throw error;
     } finally {
       unlisten?.();
     }
@@ -38,7 +49,7 @@ export class Commands {
 
   private flushed(): Promise<void> {
     this.flush ??= this.shield.run(async () => {
-      this.events += EVENTS.timer;
+      this.usage.add('timer');
       await sleep(1);
       this.unsent = 0;
       this.flush = undefined;

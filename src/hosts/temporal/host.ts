@@ -3,7 +3,6 @@ import {
   getExternalWorkflowHandle,
   isCancellation,
   scheduleActivity,
-  scheduleLocalActivity,
   setHandler,
   sleep,
   startChild,
@@ -14,7 +13,7 @@ import {
 } from '@temporalio/workflow';
 import { messageOf } from '../../values/errors.js';
 import type { Json } from '../../values/json.js';
-import type { Program } from '../../definition/workflow.js';
+import type { Program, Workflow } from '../../definition/workflow.js';
 import {
   ABORTED,
   nameOfAttempt,
@@ -23,6 +22,7 @@ import {
   type History,
   type Host,
   type LaneJob,
+  type Need,
   type Outcome,
   type TaskJob,
   type TaskJobResult,
@@ -32,24 +32,21 @@ import { activityId, crewId } from '../../engine/ids.js';
 import { emptyRecord, TERMINATED, type RunRecord, type RunStart } from '../../engine/run.js';
 import { relayServices, type LaneRequest, type Services } from '../../engine/services.js';
 import { CANCELLED, Stop } from '../../engine/stop.js';
-import { Commands, EVENTS } from './commands.js';
-import type { NamedOptions } from './local-activity-ids.js';
+import { Budget } from './budget.js';
+import { Commands } from './commands.js';
+import { heldBytesReporter } from './held-bytes.js';
 import { Mailbox } from './mailbox.js';
+import { callStore } from './store-calls.js';
 import {
   detailsOf,
   EXPRESS_LANE,
   launchOf,
   plainSummary,
+  TASK_WORKFLOW,
   wakeSignal,
   type Dispatch,
   type ExpressActivities,
 } from '../../temporal/protocol.js';
-
-/**
- * Temporal terminates a run at 51,200 events. Past these counts a task is handed over and costs the run 9 events, which
- * leaves room for all 2,000 tasks and their undos. Loops (`open`) move out sooner, as their length is unknown.
- */
-const HISTORY_BUDGET = { closed: 14_000, open: 4000 };
 
 /** Temporal repeats an activity only when its worker was lost. The interpreter makes all other attempts. */
 const ACTIVITY: ActivityOptions = {
@@ -59,7 +56,6 @@ const ACTIVITY: ActivityOptions = {
   retry: { initialInterval: '200ms', backoffCoefficient: 2, maximumInterval: '3s' },
 };
 
-/** A service call is repeated until the store answers. */
 const SERVICE: LocalActivityOptions = {
   startToCloseTimeout: '5m',
   localRetryThreshold: '4s',
@@ -84,32 +80,33 @@ export class TemporalHost implements Host, History {
   /** Triggered when this Temporal workflow is cancelled. Nothing else is cancelled except through a `Stop`. */
   readonly stop = new Stop();
   changed?: () => void;
-  private readonly commands = new Commands(new CancellationScope({ cancellable: false }));
+  readonly holds = heldBytesReporter();
+  private readonly commands = new Commands();
   private readonly mailbox = new Mailbox();
   private readonly dispatch: Dispatch;
-  private reserved = 0;
+  private readonly budget: Budget;
   private activities = 0;
 
-  constructor({ engine }: Versioned) {
+  /** `workflow` is given if this host interprets the whole of it. */
+  constructor({ engine }: Versioned, workflow?: Workflow) {
     this.dispatch = { engine, execution: workflowInfo().runId };
     const refusal = engineRefusal(this.dispatch);
     // A plain error fails only the workflow task, which Temporal then offers again.
     if (refusal) throw new Error(refusal);
+    this.budget = new Budget(this.commands.usage, !engineHas(this.dispatch, 'fullBudget'), workflow);
     const root = CancellationScope.current();
     if (root.consideredCancelled) this.stop.trigger(CANCELLED);
     root.cancelRequested.catch(() => this.stop.trigger(CANCELLED));
     setHandler(wakeSignal, (name, value) => {
-      this.commands.events += EVENTS.signal;
+      this.commands.usage.add('signal');
       this.mailbox.put(name, value);
     });
     this.services = relayServices((name, args, subject) =>
-      this.commands.send('localActivity', undefined, () =>
-        scheduleLocalActivity(name, args, {
-          ...SERVICE,
-          activityId: this.idOf(subject),
-          summary: summaryOf(name, args),
-        } as NamedOptions),
-      ),
+      callStore(this.commands, name, args, () => ({
+        ...SERVICE,
+        activityId: this.idOf(subject),
+        summary: summaryOf(name, args),
+      })),
     );
   }
 
@@ -136,9 +133,8 @@ export class TemporalHost implements Host, History {
     const step = nameOfAttempt(call);
     const options = { ...ACTIVITY, activityId: this.idOf(step), summary: plainSummary(step), taskQueue };
     try {
-      return await this.commands.send('activity', stop, () =>
-        scheduleActivity<Outcome>(call.uses, [call, this.dispatch], options),
-      );
+      const attempt = (): Promise<Outcome> => scheduleActivity(call.uses, [call, this.dispatch], options);
+      return await this.commands.send('activity', stop, attempt, { values: [call.input] });
     } catch (error) {
       const lost = stop.reason
         ? ABORTED
@@ -152,8 +148,9 @@ export class TemporalHost implements Host, History {
     type: string,
     options: ChildWorkflowOptions & { args: unknown[] },
     stop: Stop,
+    values?: unknown[],
   ): Promise<Result> {
-    return this.commands.send('child', stop, async () => {
+    const run = async (): Promise<Result> => {
       const child = await startChild(type, { ...options, ...AWAITED_CHILD });
       // On a busy server a cancellation can arrive before the child starts, and Temporal drops it. So send it again.
       if (stop.reason) {
@@ -161,7 +158,8 @@ export class TemporalHost implements Host, History {
         this.commands.send('signal', undefined, cancel).catch(() => undefined);
       }
       return child.result() as Promise<Result>;
-    });
+    };
+    return this.commands.send('child', stop, run, { values });
   }
 
   async child(start: RunStart, stop: Stop): Promise<RunRecord> {
@@ -169,7 +167,7 @@ export class TemporalHost implements Host, History {
     const { type, options } = launchOf(start);
     if (stop.reason) return emptyRecord(id, this.now(), CANCELLED.error);
     try {
-      return await this.awaitChild(type, options, stop);
+      return await this.awaitChild(type, options, stop, [start.request.input, start.program]);
     } catch (error) {
       // Temporal returns no details from a cancelled or terminated run, so the record must be recovered.
       const record = detailsOf<RunRecord>(error) ?? (await this.services.recoverRecord(id));
@@ -179,9 +177,9 @@ export class TemporalHost implements Host, History {
 
   async detach(start: RunStart): Promise<void> {
     const { type, options } = launchOf(start);
-    await this.commands.send('child', undefined, () =>
-      startChild(type, { ...options, parentClosePolicy: 'ABANDON', cancellationType: 'ABANDON' }),
-    );
+    const begin = (): Promise<unknown> =>
+      startChild(type, { ...options, parentClosePolicy: 'ABANDON', cancellationType: 'ABANDON' });
+    await this.commands.send('detached', undefined, begin, { values: [start.request.input, start.program] });
     // The caller is about to get the child's id, so list the child now, even if no worker has picked it up yet.
     if (!start.request.continues) await this.services.openRun(start.request, start.program);
   }
@@ -190,23 +188,18 @@ export class TemporalHost implements Host, History {
     return this.mailbox.take(name, stop);
   }
 
-  reserve(events: number, open: boolean): (() => void) | undefined {
-    const used = this.commands.events + this.reserved;
-    const budget = open ? HISTORY_BUDGET.open : HISTORY_BUDGET.closed;
-    // An empty history accepts any task. Otherwise a task could be handed over for ever.
-    if (events > 0 && used > 0 && used + events > budget) return undefined;
-    this.reserved += events;
-    return () => void (this.reserved -= events);
+  reserve(need: Need): (() => void) | undefined {
+    return this.budget.reserve(need);
   }
 
   get events(): number {
-    return this.commands.events;
+    return this.commands.usage.events;
   }
 
   async handOver(job: TaskJob, program: Program, stop: Stop): Promise<TaskJobResult> {
     const options = { workflowId: job.id, args: [job, program], staticSummary: plainSummary(job.task.id) };
     try {
-      return await this.awaitChild('braidTask', options, stop);
+      return await this.awaitChild(TASK_WORKFLOW, options, stop);
     } catch (error) {
       // A task that had begun returns its state when cancelled, so a cancellation here means that it never began.
       return isCancellation(error) ? { state: job.state, outcome: ABORTED } : { outcome: { error: TERMINATED } };
@@ -219,7 +212,7 @@ export class TemporalHost implements Host, History {
       args: [job, program],
       staticSummary: plainSummary(`${job.step}: some lanes of the batch`),
     };
-    await this.awaitChild('braidCrew', options, stop).catch(() => undefined);
+    await this.awaitChild('braidCrew', options, stop, [job.shared, program]).catch(() => undefined);
   }
 
   expressLane(job: LaneJob, program: Program, stop: Stop): Promise<void> {
@@ -248,13 +241,11 @@ export class TemporalHost implements Host, History {
     for (let round = 0; ; round++) {
       const cancelled = stop.reason !== undefined;
       const args = [work, program, { ...this.dispatch, round, cancelled, startedAt }];
+      const call = (): Promise<Awaited<ReturnType<ExpressActivities[Name]>>> =>
+        scheduleActivity(name, args, { ...options, activityId: this.idOf(step) });
+      const values = 'shared' in work ? [work.shared, program] : [];
       try {
-        return await this.commands.send('activity', cancelled ? undefined : stop, () =>
-          scheduleActivity<Awaited<ReturnType<ExpressActivities[Name]>>>(name, args, {
-            ...options,
-            activityId: this.idOf(step),
-          }),
-        );
+        return await this.commands.send('activity', cancelled ? undefined : stop, call, { values });
       } catch {
         // The next round resumes from the journal.
       }

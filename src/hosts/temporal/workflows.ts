@@ -24,8 +24,9 @@ async function interpretHere(host: TemporalHost, nodes: InlineNodes, start: RunS
 }
 
 export async function runWorkflow(nodes: InlineNodes, request: RunRequest, program: Program): Promise<RunRecord> {
-  const host = new TemporalHost(request);
-  const whole = rootOf(program).workflow.express
+  const { workflow } = rootOf(program);
+  const host = new TemporalHost(request, workflow);
+  const whole = workflow.express
     ? await host.runExpress(EXPRESS_RUN, request, program, host.stop, 'all tasks')
     : await interpretHere(host, nodes, { request, program });
   // With no parent to read them, large values would only slow every inspection, so they are left to the store.

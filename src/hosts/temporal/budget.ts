@@ -1,0 +1,64 @@
+import type { Workflow } from '../../definition/workflow.js';
+import type { Need } from '../../engine/host.js';
+import type { Usage } from './usage.js';
+
+/** Past these counts of events a task is handed over. Loops (`open`) move out sooner, as their length is unknown. */
+const EVENTS_IN_PLACE = { closed: 14_000, open: 4000 };
+/** Temporal terminates a workflow at 51,200 events. */
+const MOST_EVENTS = 50_000;
+/** What a task costs the run when it is handed over: a child, and the timer of its timeout. */
+const EVENTS_PER_HANDOVER = 12;
+/** Temporal terminates a workflow at 50 MiB. At this rate the budget is 27 MiB, and the rest is for hand-overs. */
+const BYTES_PER_EVENT = 2048;
+/** Temporal fails each workflow task that would pass this. */
+const MOST_CHILDREN = 2000;
+
+/**
+ * Decides whether a step may run in this workflow. It always leaves room to hand over every other task and undo, so no
+ * step ever waits for room. Each pending activity has over 10 events reserved, which keeps those under their limit too.
+ */
+export class Budget {
+  private events = 0;
+  private children = 0;
+  private readonly tasks: number;
+  private readonly tasksAndUndos: number;
+  private readonly begun = new Set<string>();
+
+  /** `workflow` is given if this history holds the whole run. With `onlyEvents`, nothing else is budgeted. */
+  constructor(
+    private readonly usage: Usage,
+    private readonly onlyEvents: boolean,
+    workflow?: Workflow,
+  ) {
+    const tasks = workflow?.tasks ?? [];
+    this.tasks = tasks.length;
+    this.tasksAndUndos = tasks.length + tasks.filter(({ undo }) => undo).length;
+  }
+
+  reserve(need: Need): (() => void) | undefined {
+    const { task, events, children } = need;
+    this.begun.add(task);
+    // An empty history accepts any task. Otherwise a task could be handed over for ever.
+    const isEmpty = this.usage.events + this.events === 0;
+    if (events > 0 && !isEmpty && !this.hasRoomFor(need)) return undefined;
+    this.events += events;
+    this.children += children;
+    return () => {
+      this.events -= events;
+      this.children -= children;
+    };
+  }
+
+  private hasRoomFor({ events, children, open }: Need): boolean {
+    const { usage } = this;
+    const reserved = this.events + events;
+    const budget = open ? EVENTS_IN_PLACE.open : EVENTS_IN_PLACE.closed;
+    if (this.onlyEvents) return usage.events + reserved <= budget;
+    const toCome = this.tasksAndUndos - this.begun.size;
+    return (
+      Math.max(usage.events, usage.bytes / BYTES_PER_EVENT) + reserved <= budget &&
+      usage.events + reserved + toCome * EVENTS_PER_HANDOVER <= MOST_EVENTS &&
+      (children === 0 || usage.detached + this.children + children + this.tasks <= MOST_CHILDREN)
+    );
+  }
+}

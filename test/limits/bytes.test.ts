@@ -1,0 +1,57 @@
+import { expect, test } from 'vitest';
+import { TASK_WORKFLOW } from '../../src/temporal/protocol.js';
+import { useBraid } from '../support/braid.js';
+import { batch, gate, post, range, set, x } from '../support/flows.js';
+import { eventsOf, handleOf } from './histories.js';
+
+const t = useBraid();
+/** Small enough to stay in a history. It has a third as many characters as bytes. */
+const text = '€'.repeat(2400);
+const handOversOf = async (run) =>
+  (await eventsOf(t, run.id, 'startChildWorkflowExecutionInitiated')).filter(
+    ({ workflowType }) => workflowType.name === TASK_WORKFLOW,
+  );
+
+/** A call that holds 1,100 events of its run's budget for as long as it runs. */
+const roomy = (server, path, after: string[] = [], body = {}) =>
+  post(server, path, body, { retry: { max_attempts: 100 }, after });
+const many = (name, count, make) => Object.fromEntries(range(count).map((n) => [`${name}${n}`, make(n)]));
+/** These calls leave 800 of the budget's 14,000 events. */
+const crowd = (server, after?) => many('crowd', 12, () => roomy(server, '/crowd', after));
+const run = (tasks, input?) => t.run({ max_parallelism: 20, tasks, outputs: {} }, input);
+
+test.concurrent('large values use a history up sooner than small ones', async () => {
+  const server = await t.serve();
+  // The one real item makes the batch standard. A malformed item costs one event, which holds the item.
+  const real = { workflow_path: await t.write({ tasks: { a: set() } }) };
+  const each = batch({ items: x('inputs.items'), max_concurrency: 10 }, { on_error: 'continue' });
+  const [small, large] = await Promise.all(
+    ['small', text].map((item) =>
+      run({ each, ...crowd(server, ['each']) }, { items: [real, ...range(249).fill(item)] }),
+    ),
+  );
+  expect([small.status, large.status, server.requests.length]).toEqual(['completed', 'completed', 24]);
+  expect([(await handOversOf(small)).length, (await handOversOf(large)).length]).toEqual([0, 1]);
+});
+
+test.concurrent('a task that is handed over costs the run few bytes, and keeps its values', async () => {
+  const body = { text: text.slice(0, 1000) };
+  const sizeWith = async (count) => {
+    const { open, opened } = gate();
+    const server = await t.serve(async (request) => {
+      if (request.path === `/${count - 1}`) open();
+      if (request.path === '/crowd') await opened;
+      return { body: request.body };
+    });
+    const ended = await run({
+      ...crowd(server),
+      ...many('t', count, (n) => roomy(server, `/${n}`, n > 0 ? [`t${n - 1}`] : [], body)),
+    });
+    expect([ended.status, (await handOversOf(ended)).length]).toEqual(['completed', count]);
+    expect((await t.braid.inspector.task(ended.id, 't0')).output.body).toEqual(body);
+    return (await handleOf(t, ended.id).describe()).historySize;
+  };
+  const [few, more] = await Promise.all([sizeWith(1), sizeWith(9)]);
+  // 2,000 tasks and their undos must fit in what the budget leaves of 50 MiB.
+  expect((more - few) / 8).toBeLessThan(4000);
+});
