@@ -45,7 +45,7 @@ function asksForEviction({ jobs }: Activation): boolean {
 
 export class RunCache {
   private readonly entries = new Map<string, Entry>();
-  private timer: NodeJS.Timeout | undefined;
+  private isTrimDue = false;
 
   /** `askToEvict` sends `EVICT_QUERY` to the workflow. */
   constructor(private readonly askToEvict: (workflow: WorkflowInfo) => Promise<unknown>) {}
@@ -86,12 +86,14 @@ export class RunCache {
   }
 
   private trimSoon(): void {
-    this.timer ??= setTimeout(() => this.trim(), CACHE_TUNING.idleMs / 4).unref();
+    if (this.isTrimDue) return;
+    this.isTrimDue = true;
+    setTimeout(() => this.trim(), CACHE_TUNING.idleMs / 4).unref();
   }
 
   /** Evicts the workflows that have been idle longest. The largest always stays, since it alone may pass the limit. */
   private trim(): void {
-    this.timer = undefined;
+    this.isTrimDue = false;
     const heavy = [...this.entries.values()].filter((entry) => !entry.isLeaving && weightOf(entry) > LIGHT_BYTES);
     heavy.sort((a, b) => weightOf(a) - weightOf(b)).pop();
     let total = heavy.reduce((sum, entry) => sum + weightOf(entry), 0);

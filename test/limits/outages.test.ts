@@ -65,5 +65,5 @@ test('no history grows while the store is down, and every run goes on when it is
   await postgres.start();
   await handleOf(t, firing.workflowId).result();
   expect((await Promise.all(runs.map(t.ended))).map(({ status }) => status)).toEqual(range(4).fill('completed'));
-  expect(server.requests.map(({ body }) => body.n).sort()).toEqual(range(10));
+  expect(server.requests.map(({ body }) => body.n).sort((a, b) => a - b)).toEqual(range(10));
 });
