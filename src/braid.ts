@@ -4,6 +4,7 @@ import { BraidError } from './values/errors.js';
 import type { EffectNode, Log } from './engine/effect.js';
 import type { View } from './engine/views.js';
 import { effectNodes, nodeContracts } from './effect-nodes.js';
+import { FileService } from './files/service.js';
 import { inlineNodes } from './inline-nodes.js';
 import { Schedules } from './schedules/service.js';
 import { openStore, type Store } from './stores.js';
@@ -48,6 +49,7 @@ export class Braid {
   readonly runs: Runs;
   readonly inspector: Inspector;
   readonly batches: Batches;
+  readonly files: FileService;
   readonly approvals: Approvals;
   readonly events: Events;
   readonly callbacks: Callbacks;
@@ -67,6 +69,7 @@ export class Braid {
     this.launcher = new Launcher(core);
     this.runs = new Runs(core, this.launcher);
     this.inspector = new Inspector(core);
+    this.files = new FileService(core.store);
     this.batches = new Batches(core);
     const answers = new AnswerMasker(core.store.runs, new Secrets(core.options.env ?? process.env));
     this.approvals = new Approvals(core, answers);

@@ -2,6 +2,7 @@ import type { Kysely } from 'kysely';
 import { BraidError, messageOf } from './values/errors.js';
 import type { Log } from './engine/effect.js';
 import { BatchStore } from './batches/store/store.js';
+import { FileStore } from './files/store.js';
 import { openDatabase } from './store/database.js';
 import { GroupCommit } from './store/group-commit.js';
 import { writeCheck } from './store/health.js';
@@ -23,6 +24,7 @@ import { WorkflowStore, type WorkflowTables } from './catalog/store.js';
 export interface Store extends CoreStores {
   workflows: WorkflowStore;
   batches: BatchStore;
+  files: FileStore;
   waits: WaitStore;
   spend: SpendStore;
   schedules: ScheduleStore;
@@ -56,6 +58,7 @@ export async function openStore(location: string, log?: Log): Promise<Store> {
     runs: new RunStore(db, commits),
     runList: new RunList(db),
     batches: new BatchStore(database, commits),
+    files: new FileStore(database),
     waits: new WaitStore(database),
     journal: new JournalStore(database, commits),
     largeValues: new LargeValueStore(db, commits),

@@ -1,9 +1,12 @@
 import { addCost, costOf, type Cost, type Spend } from '../src/engine/cost.js';
 import type { EffectContext, EffectNode, EffectRun, Log } from '../src/engine/effect.js';
 import type { EffectCall } from '../src/engine/host.js';
+import type { FileService } from '../src/files/service.js';
 import type { CallSecrets } from '../src/secrets/call-secrets.js';
+import { BraidError } from '../src/values/errors.js';
+import type { Files } from '../src/values/file.js';
 
-/** What a node's `run` is given. The signal and the log are made on first use, since most calls need neither. */
+/** What a node's `run` is given. The signal, log and files are made on first use, since most calls need none. */
 export class CallContext implements EffectContext {
   idempotencyKey: string;
   readonly attempt: number;
@@ -13,14 +16,16 @@ export class CallContext implements EffectContext {
   readonly #call: EffectCall;
   readonly #log: Log;
   readonly #secrets: CallSecrets;
+  readonly #files: FileService | undefined;
 
-  constructor(call: EffectCall, log: Log, secrets: CallSecrets) {
+  constructor(call: EffectCall, log: Log, secrets: CallSecrets, files?: FileService) {
     this.idempotencyKey = call.key;
     this.attempt = call.attempt;
     this.run = call.run;
     this.#call = call;
     this.#log = log;
     this.#secrets = secrets;
+    this.#files = files;
   }
 
   get signal(): AbortSignal {
@@ -44,6 +49,18 @@ export class CallContext implements EffectContext {
           ? this.#log[level](ids, mask(fields))
           : this.#log[level]({ ...mask(plain(fields)), ...ids }, mask(message));
     return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+  }
+
+  get files(): Files {
+    if (!this.#files) throw new BraidError('NO_STORE', 'This worker has no store, so it cannot use files.');
+    const files = this.#files.usedBy({ runId: this.run.id, log: this.#log, signal: this.signal });
+    // A secret in a name would be masked in the output, and a file with a changed field is no longer a file.
+    const plain = (text: string): string => this.#secrets.maskError(text);
+    return {
+      save: (source, { name, type }) => files.save(source, { name: plain(name), type: plain(type) }),
+      open: (file) => files.open(file),
+      isFile: files.isFile,
+    };
   }
 
   readonly addCost = (given: Spend | number): void => {

@@ -11,6 +11,7 @@ import type { Secrets } from '../src/secrets/secrets.js';
 import type { Stop } from '../src/engine/stop.js';
 import type { Observer } from '../src/metrics/observer.js';
 import type { Budgets } from '../src/budgets/budgets.js';
+import type { FileService } from '../src/files/service.js';
 import { CallContext } from './call-context.js';
 import { withCutOff, type CallStops } from './cut-off.js';
 
@@ -35,6 +36,7 @@ export interface EffectSetup {
   log: Log;
   /** Absent on a worker with no store. */
   budgets?: Budgets;
+  files?: FileService;
   observer?: Observer;
 }
 
@@ -106,7 +108,7 @@ export class EffectRunner {
     const { budgets, log, observer } = this.setup;
     const secrets = new CallSecrets(this.setup.secrets, call, this.setup.masksAll);
     const began = performance.now();
-    const context = new CallContext(call, log, secrets);
+    const context = new CallContext(call, log, secrets, this.setup.files);
     const ended = await untilAborted(this.attemptUntilFree(call, context, interrupted), stop, context);
     observer?.attemptEnded(
       call.uses,

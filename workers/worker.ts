@@ -67,7 +67,8 @@ function activitiesOf(braid: Braid, onStall: ReportStall, isDraining: () => bool
   const { env = process.env, observer } = options;
   const effects = [...braid.effects, modelCallNode(env)];
   const secrets = new Secrets(env, store.maskKey);
-  const runner = new EffectRunner({ nodes: effects, secrets, log, budgets: new Budgets(store.spend, log), observer });
+  const budgets = new Budgets(store.spend, log);
+  const runner = new EffectRunner({ nodes: effects, secrets, log, budgets, files: braid.files, observer });
   // These are local activities for a standard run, and plain calls for an express one.
   const services: Services = {
     ...runActivities(core),

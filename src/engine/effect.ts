@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { NodeContract } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
+import type { Files } from '../values/file.js';
 import type { JsonObject } from '../values/json.js';
 import type { Spend } from './cost.js';
 
@@ -30,6 +31,8 @@ export interface EffectContext {
   readonly attempt: number;
   readonly log: Log;
   readonly run: EffectRun;
+  /** Saves and reads files. Both wait through an outage of the store, and end when `signal` is aborted. */
+  readonly files: Files;
   /** Dollars, or a `Spend`. Counts towards the run's `cost` view and its budget, even if the node then fails. */
   readonly addCost: (spend: Spend | number) => void;
   /** Whether masking would change this text. Such text must go only to the destination that the task named. */

@@ -111,6 +111,9 @@ export interface Tables {
   braid_outbox: { id: string; kind: string; target: string; subject: string | null; due_at: number };
   braid_wakeups: { name: string; tree: string };
   braid_cursors: { name: string; position: string; due_at: number };
+  braid_files: { id: string; content: string; used_at: number; value: string };
+  braid_loose_contents: { content: string; written_at: number };
+  braid_file_chunks: { content: string; position: number; bytes: Uint8Array };
   braid_mask_key: { key: string };
   braid_binding: { id: number; namespace: string; namespace_id: string; task_queue: string };
 }

@@ -30,6 +30,16 @@ const SCHEMA = `
     select request_key, fingerprint, '', created_at, created_at + ${NINETY_DAYS_MS}, response from schedule_requests;
   drop table schedule_requests`;
 
+const fileTables = (binary: string): string => `
+  create table braid_files (
+    id text primary key, content text not null, used_at double precision not null, value text not null
+  );
+  create index files_by_use on braid_files (used_at, id);
+  create table braid_loose_contents (content text primary key, written_at double precision not null);
+  create table braid_file_chunks (
+    content text not null, position integer not null, bytes ${binary} not null, primary key (content, position)
+  )`;
+
 /** What 0.1.0 may have committed, and died before it told Temporal. */
 const UNDELIVERED = `
   insert into braid_outbox
@@ -46,9 +56,10 @@ const UNDELIVERED = `
     from braid_schedule_executions where state = 'running' and cancel_requested_at is not null;
   alter table braid_schedule_executions drop column checked_at`;
 
-export async function secondFormat(db: Kysely<unknown>): Promise<void> {
+export async function secondFormat(db: Kysely<unknown>, isPostgres: boolean): Promise<void> {
   const renames = RENAMED.map((table) => `alter table ${table} rename to braid_${table}`);
-  for (const statement of [...renames, ...SCHEMA.split(';'), ...UNDELIVERED.split(';')])
+  const files = fileTables(isPostgres ? 'bytea' : 'blob').split(';');
+  for (const statement of [...renames, ...SCHEMA.split(';'), ...files, ...UNDELIVERED.split(';')])
     await sql.raw(statement).execute(db);
   await sql`insert into braid_mask_key values (${randomBytes(32).toString('hex')})`.execute(db);
 }
