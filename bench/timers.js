@@ -1,5 +1,5 @@
 // Parks many runs on timers, and shows what that does to a worker's memory and to the time of a new run.
-// Usage: node bench/timers.js [runs] [MB of JSON that each run fetches before it waits]
+// Usage: node bench/timers.js [runs] [MB that each run fetches before it waits] [rows or text]
 import { startByteServer } from '../test/production/limit-cases.js';
 import { startCluster } from '../test/support/cluster.js';
 import { query } from '../test/support/postgres.js';
@@ -12,17 +12,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 const TOTAL = Number(process.argv[2] ?? 10_000);
 const FETCHED_MB = Number(process.argv[3] ?? 0);
+const IS_TEXT = process.argv[4] === 'text';
 const STAGES = 4;
 const SAMPLES = 100;
 const PARKED_AT_ONCE = 20;
 const DAY_SECONDS = 86_400;
 
-/** Serves rows, which take several times as much memory as one text of their size. */
+/** Rows take several times as much memory and time as one text of their size. */
 async function startRowServer() {
   const row = (id) => ({ id, customer: `customer-${id}`, status: 'open', total: id + 0.5, tags: ['a', 'b'] });
   const length = Math.ceil((FETCHED_MB * 1e6) / (JSON.stringify(row(100_000)).length + 1));
   const body = Buffer.from(JSON.stringify(Array.from({ length }, (_, index) => row(100_000 + index))));
-  const rows = createServer((_request, response) => response.setHeader('content-type', 'application/json').end(body));
+  const rows = createServer((_request, response) =>
+    response.setHeader('content-type', IS_TEXT ? 'text/plain' : 'application/json').end(body),
+  );
   await once(rows.listen(0, '127.0.0.1'), 'listening');
   return { url: `http://127.0.0.1:${rows.address().port}`, close: () => rows.close().closeAllConnections() };
 }

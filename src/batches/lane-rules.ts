@@ -24,6 +24,8 @@ export interface BatchProgress {
   /** Every item before this position is claimed or reused. */
   next: number;
   concurrency: number;
+  /** How often the concurrency was raised. */
+  raises?: number;
   failureLimit?: number;
   /** The least time between two starts. */
   gapMs: number;

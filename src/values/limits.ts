@@ -19,6 +19,7 @@ export const LIMITS = {
   parallelism: 1000,
   subflowDepth: 32,
   attempts: 100,
+  concurrencyRaises: 1000,
 } as const;
 
 export function inMib(bytes: number): string {

@@ -116,6 +116,19 @@ async function runBatch(batches, id, items, fails = []) {
 }
 
 inBothStores(({ open, openShared }) => {
+  test("raises of concurrency are refused before they can fill the run's history, and it can still be lowered", async () => {
+    const { batches, outbox } = await open();
+    const specs = ['a.one', 'a.two'].map((id) => batchOf(id, { concurrency: 1 }));
+    for (const spec of specs) await batches.open(spec, [1]);
+    const change = (spec, ...limits) =>
+      outbox.commit(async (trx, send) => {
+        for (const limit of limits) await batches.setConcurrency(trx, send, spec, limit);
+      });
+    for (const spec of specs) await change(spec, ...range(500).map((n) => n + 2));
+    await expect(change(specs[0], 1000)).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' });
+    await change(specs[0], 3);
+  });
+
   test('each item is claimed once, within the concurrency; no lane is left unfilled; repeats change nothing', async () => {
     const store = await open();
     let made = 0;

@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../../values/json.js';
-import { LIMITS } from '../../values/limits.js';
+import { treeOf } from '../../engine/ids.js';
+import { limitError, LIMITS } from '../../values/limits.js';
 import type { BatchCounts } from '../../engine/run.js';
 import type { BatchSpec, BatchSummary, ItemResult, LaneReply, LaneRequest } from '../../engine/services.js';
 import { lanesOf, musterCrews, musterLanes, musterOwnLanes, type Muster } from '../crew-rules.js';
@@ -136,7 +137,22 @@ export class BatchStore {
     { id, waiter }: Pick<BatchHead, 'id' | 'waiter'>,
     concurrency: number,
   ): Promise<void> {
-    await this.change(trx, id, (progress) => (progress.concurrency = concurrency));
+    const isRaised = await this.change(trx, id, (progress) => {
+      const isRaise = concurrency > progress.concurrency;
+      progress.concurrency = concurrency;
+      if (isRaise) progress.raises = (progress.raises ?? 0) + 1;
+      return isRaise;
+    });
+    // Lanes notice a lower limit by themselves. A raise needs a signal, which adds to the run's history.
+    if (!isRaised) return;
+    const ofRun = trx
+      .selectFrom('braid_batches')
+      .select('progress')
+      .where('tree', '=', treeOf(id))
+      .where('waiter', '=', waiter);
+    const raises = (await ofRun.execute()).map(({ progress }) => (JSON.parse(progress) as BatchProgress).raises ?? 0);
+    if (raises.reduce((sum, count) => sum + count) > LIMITS.concurrencyRaises)
+      throw limitError(`The concurrency of one run's batches can be raised at most ${LIMITS.concurrencyRaises} times.`);
     await wake(trx, send, waiter, id);
   }
 
