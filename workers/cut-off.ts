@@ -1,4 +1,3 @@
-import { isHttpWrite } from '../src/engine/calls.js';
 import type { EffectCall } from '../src/engine/host.js';
 import { CANCELLED, Stop } from '../src/engine/stop.js';
 import { callAt } from '../src/hosts/express/attempt.js';
@@ -23,8 +22,8 @@ export async function withCutOff<Result>(
   const cutOff = new Stop();
   const endings = [cutOff.follow(dropped)];
   const onStopped = (): void => {
-    if (!isHttpWrite(call.uses, call.input)) cutOff.trigger(CANCELLED);
-    else if (call.deadline) endings.push(callAt(call.deadline, () => cutOff.trigger(CANCELLED)));
+    if (!call.finishes) cutOff.trigger(CANCELLED);
+    else if (call.finishes.by) endings.push(callAt(call.finishes.by, () => cutOff.trigger(CANCELLED)));
   };
   endings.push(stopped.onStop(onStopped));
   try {

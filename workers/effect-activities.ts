@@ -31,7 +31,9 @@ export function effectActivities(
       const outcome = await runner.run(call, { stopped: cancelled, dropped }, interrupted);
       const { error, uncertain, cost } = outcome;
       if (error && dropped.reason) throw givenUp();
-      if (error && cancelled.reason && uncertain && !cost) throw new CancelledFailure('The task was stopped.');
+      // A cancellation carries no outcome, which a call that was left to finish must bring back.
+      if (error && cancelled.reason && uncertain && !cost && !call.finishes)
+        throw new CancelledFailure('The task was stopped.');
       // The SDK would save a large outcome only after the heartbeats have ended, and repeat the call if that failed.
       const patience = { log, runId: call.run.id, isOver: () => dropped.reason !== undefined };
       const save: LargeValues['save'] = (tree, bytes) => outlast(() => values.save(tree, bytes), patience);

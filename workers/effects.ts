@@ -42,7 +42,7 @@ export interface EffectSetup {
 
 /** The outcome of a call that must not be made. */
 function refusalOf(call: EffectCall, { stopped, dropped }: CallStops, interrupted: boolean): Outcome | undefined {
-  if (stopped.reason ?? dropped.reason) return { ...ABORTED, uncertain: interrupted };
+  if (stopped.reason ?? dropped.reason) return { ...ABORTED, uncertain: interrupted, interrupted };
   if (interrupted && call.once) return NOT_REPEATED;
   if (!(interrupted || call.inDoubt) || !mayBeForgotten(call.sentAt, Date.now())) return undefined;
   return { error: { code: OUTCOME_UNKNOWN, message: forgottenKey('The call') }, uncertain: true };

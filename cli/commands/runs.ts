@@ -64,7 +64,8 @@ function runLines(run: Run, tree: Line[]): Line[] {
 
 function taskLines(task: TaskDetail): Line[] {
   const values = (['input', 'output', 'collected'] as const).flatMap((name) => valueLines(name, task[name]));
-  return [...columns([taskCells(task)]), ...(task.error ? errorLines(task.error) : []), ...values];
+  const key = task.idempotency_key === null ? [] : [`idempotency key: ${task.idempotency_key}`];
+  return [...columns([taskCells(task)]), ...(task.error ? errorLines(task.error) : []), ...key, ...values];
 }
 
 function show(id: string, task: string | undefined, options: GlobalOptions & { watch?: boolean }): Promise<void> {

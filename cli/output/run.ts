@@ -37,6 +37,7 @@ export function taskCells(task: TaskRecord, withBar = false): Part[] {
     task.attempts > (task.turns ?? 1) && count(task.attempts, 'attempt'),
     task.waiting,
     task.reused && 'reused',
+    task.in_doubt && 'may have taken effect',
     task.undo && (task.undo.status === 'success' ? 'undone' : `undo: ${task.undo.error?.message ?? task.undo.status}`),
     task.status === 'failure' && task.error && !task.batch && rootCause(task.error).message,
   ];

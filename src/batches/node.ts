@@ -148,7 +148,7 @@ export const batch = defineControl({
       engine: run.request.engine,
       batch: id,
       step,
-      caller: run.asCaller(context.undone),
+      caller: run.asCaller(context.undone, context.taskId),
       shared: shared as JsonObject,
     };
     const onCounts = (batch: BatchCounts): void => note({ batch });

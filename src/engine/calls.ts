@@ -1,7 +1,7 @@
 // What the engine needs to know of a call before it is made. The sandbox does not have the contracts of effects.
 import type { JsonObject } from '../values/json.js';
 
-const HTTP = 'tools/http';
+export const HTTP = 'tools/http';
 /** Braid's own effects, which no outside server has to tell apart by a key. */
 const NEEDS_NO_KEY = /^(tools\/(code_js|schedule)$|ai\/model_call$|workspace\/local\/)/;
 

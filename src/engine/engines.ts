@@ -16,7 +16,7 @@ const CHANGES = {
   keptKeys: 2,
   /** The error of a call says which `--rerun` or `--skip` would mend it. */
   advice: 2,
-  /** An HTTP write that `stop_on` overtakes stays skipped, keeps its result and is not undone. */
+  /** A stopped HTTP write finishes. If `stop_on` stopped it, it stays skipped, keeps its result and is not undone. */
   lateResults: 2,
   /** Delays, loops and waits keep their due times in a retry. Engine 1 began each wait anew. */
   dueTimes: 2,

@@ -4,7 +4,7 @@ import type { Json, JsonObject } from '../values/json.js';
 import type { Program, Task } from '../definition/workflow.js';
 import type { Cost } from './cost.js';
 import type { EffectRun, FailureTraits } from './effect.js';
-import type { Budget, Inherited, Masking, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
+import type { Budget, Decisions, Inherited, Masking, RunRecord, RunRequest, RunStart, TaskState } from './run.js';
 import type { Versioned } from './engines.js';
 import type { Services } from './services.js';
 import type { Stop } from './stop.js';
@@ -42,8 +42,8 @@ export interface EffectCall {
   inDoubt?: boolean;
   /** When this key was first sent. Set only for a call that needs its key. */
   sentAt?: number;
-  /** When the task's own `timeout` is up. Only that cuts off an HTTP write. */
-  deadline?: number;
+  /** The call is left to finish when its task is stopped, but only until the task's own `timeout` is up. */
+  finishes?: { by?: number };
 }
 
 /** Names an attempt in histories and journals. Open runs depend on these names. */
@@ -69,7 +69,7 @@ export interface TaskJobResult {
 /** What a child run needs to know about the run that starts it. */
 export interface Caller {
   id: string;
-  heritage: Inherited;
+  heritage: Inherited & Decisions;
 }
 
 /** A job's `engine` is that of the run that holds the batch. */

@@ -3,7 +3,7 @@ import { toErrorInfo } from '../values/errors.js';
 import { type JsonObject } from '../values/json.js';
 import type { Call, Tool } from '../definition/workflow.js';
 import { attemptEffect, policyOf } from './attempts.js';
-import { needsKey } from './calls.js';
+import { isHttpWrite, needsKey } from './calls.js';
 import { addCost } from './cost.js';
 import { engineHas } from './engines.js';
 import { ABORTED, type Need, type Outcome } from './host.js';
@@ -68,11 +68,14 @@ export async function invoke(site: Site, call: Call, prepared: Prepared): Promis
 function invokeEffect(site: Site, call: Call, { input, secrets, taskQueue }: Prepared): Promise<Outcome> {
   const { run, step, state, trace } = site;
   const { id, conversationId, scheduleId, workspace } = run.request;
+  const keyed = keyedCall(site, call, input);
   if (engineHas(run.request, 'keptKeys') && needsKey(call.uses, input))
     trace.sentAt = (trace.uncertain && trace.sentAt) || run.host.now();
+  const finishes = isHttpWrite(call.uses, input) && engineHas(run.request, 'lateResults');
+  const deadline = call.timeoutMs && (state.startedAt ?? run.host.now()) + call.timeoutMs;
   const effect = {
     uses: call.uses,
-    ...keyedCall(site, call, input),
+    ...keyed,
     ...(secrets.length > 0 && { secrets }),
     step,
     run: { id, workflowId: run.workflow.id, task: site.taskId, conversationId, scheduleId, workspace },
@@ -80,12 +83,14 @@ function invokeEffect(site: Site, call: Call, { input, secrets, taskQueue }: Pre
     masking: run.masking,
     taskQueue,
     sentAt: trace.sentAt,
-    deadline: call.timeoutMs && (state.startedAt ?? run.host.now()) + call.timeoutMs,
+    finishes: finishes ? { by: deadline } : undefined,
   };
   return attemptEffect(run.host, effect, site.stop, {
     retry: call.retry,
     uncertain: trace.uncertain ?? false,
     keyInUse: trace.keyInUse,
+    mustSettle: () =>
+      'undo' in call && site.stop.reason?.status !== 'skipped' && !(deadline && run.host.now() >= deadline),
     pause: site.pause,
     onAttempt() {
       state.attempts++;

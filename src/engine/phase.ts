@@ -3,6 +3,7 @@ import { own } from '../values/json.js';
 import type { Task } from '../definition/workflow.js';
 import { verdictOf, type Verdict } from './dependencies.js';
 import { walkGraph } from './graph.js';
+import { skippedState } from './retry/decisions.js';
 import { standingOf } from './retry/standing.js';
 import type { RunState } from './run-state.js';
 import { CANCELLED, Stop, type StopReason } from './stop.js';
@@ -95,8 +96,10 @@ export class Phase {
     const state = run.state(task.id);
     const found = carried && own(carried, task.id);
     if (found?.decision === 'skip' || (found?.decision === 'keep' && task.cleanup))
-      return void Object.assign(state, { status: 'skipped', decision: 'skip' });
-    const earlier = task.cleanup ? undefined : found;
+      return void Object.assign(state, skippedState(found));
+    // Each run has its own cleanup, but a call that may have gone through must not be made under a second key.
+    const isInDoubt = found?.trace?.sentAt && standingOf(found) === 'unknown';
+    const earlier = task.cleanup && !isInDoubt ? undefined : found;
     if (earlier && standingOf(earlier) === 'half undone') {
       await finishUndo(run, task, earlier);
       if (standingOf(earlier) === 'half undone') {

@@ -6,6 +6,7 @@ import { checkedSize, inMib, limitError, LIMITS } from '../values/limits.js';
 import { rootOf } from '../definition/pins.js';
 import type { Call, Program, Workflow } from '../definition/workflow.js';
 import { engineHas } from './engines.js';
+import { decisionsBelow } from './retry/decisions.js';
 import { withCountsAbove } from './retry/user-keys.js';
 import type { Caller, Host } from './host.js';
 import { maskingOf } from './masking.js';
@@ -73,13 +74,14 @@ export class RunState implements ScopeFacts {
     return callbackTasksOf(this.workflow, this.nodes);
   }
 
-  /** `undone`: how often the calling task has been undone. */
-  asCaller(undone = 0): Caller {
+  /** `undone`: how often the calling task, `taskId`, has been undone. */
+  asCaller(undone = 0, taskId = ''): Caller {
     const hasSpentKeys = undone > 0 && engineHas(this.request, 'spentKeys');
     const { id, callbacks, callStack, conversationId, scheduleId, scheduledAt, workspace } = this.request;
     return {
       id,
       heritage: {
+        ...decisionsBelow(this.request, taskId),
         callbacks,
         callStack: [...callStack, { id: this.workflow.id, name: this.workflow.name }],
         undoneAbove: hasSpentKeys ? withCountsAbove(this.request, undone) : this.request.undoneAbove,

@@ -40,7 +40,7 @@ export interface Inherited {
   workspace?: string;
 }
 
-/** What a person has decided about the tasks of the run that a retry continues, by id. */
+/** What a person has decided about the tasks of the run that a retry continues: `charge`, or a child's `pay/charge`. */
 export interface Decisions {
   /** These start afresh, as if they had been undone. */
   rerun?: string[];
@@ -77,7 +77,7 @@ export type Turn = { status: TaskStatus; output: Json; error: ErrorInfo | null }
 export interface Trace extends Versioned {
   /** A hash of the node and its input, by the rules of `engine`. */
   fingerprint: string;
-  /** The fingerprint without the inputs that only shape the outputs. Set only if the node has such inputs. */
+  /** The fingerprint without the inputs that only shape the outputs. For an effect, without its credentials. */
   work?: string;
   /** The seed of idempotency keys, and of the origins of child runs. */
   key: string;
@@ -103,6 +103,8 @@ export interface Trace extends Versioned {
   memo?: Json;
   /** The turn that is under way or comes next. */
   loop?: { index: number; last: Turn | null };
+  /** A person has said that the turn under way took effect, so the loop goes on without making its call. */
+  skipsTurn?: boolean;
   /** When the next turn is due, while the loop waits for it. */
   nextTurnAt?: number;
   /** When an earlier run began this wait. The task's timeout counts from then. */
@@ -144,6 +146,8 @@ export interface TaskState {
   /** The task belongs to work that completed, so a retry that fails must not undo it. */
   kept?: boolean;
   trace?: Trace;
+  /** Stands in for the trace in a record without values. */
+  inDoubt?: true;
   undo?: TaskState;
 }
 
@@ -194,10 +198,17 @@ export function isInDoubt(record: RunRecord): boolean {
   return Object.values(record.tasks).some(({ trace, undo }) => trace?.uncertain && undo?.status !== 'success');
 }
 
+/** Whether a call that needs its key has ended, may have taken effect, and was not undone. */
+export function hasCallInDoubt({ status, trace, undo, inDoubt }: TaskState): boolean {
+  return inDoubt ?? Boolean(trace?.uncertain && trace.sentAt && status !== 'running' && undo?.status !== 'success');
+}
+
 /** The record with only what the views need. */
 export function withoutValues(record: RunRecord): RunRecord {
-  const lighten = ({ output: _output, collected: _collected, trace: _trace, undo, ...state }: TaskState): TaskState =>
-    undo ? { ...state, undo: lighten(undo) } : state;
+  const lighten = (whole: TaskState): TaskState => {
+    const { output: _output, collected: _collected, trace: _trace, undo, ...state } = whole;
+    return { ...state, ...(undo && { undo: lighten(undo) }), ...(hasCallInDoubt(whole) && { inDoubt: true }) };
+  };
   const tasks = Object.entries(record.tasks).map(([id, state]) => [id, lighten(state)] as const);
   return { ...record, output: null, carried: undefined, tasks: Object.fromEntries(tasks) };
 }

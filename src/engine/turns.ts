@@ -11,6 +11,15 @@ import type { Permit } from './permits.js';
 import type { Stop } from './stop.js';
 
 const EVENTS_PER_WAIT = 5;
+const SKIPPED: Outcome = {};
+/** What a trace says of one turn only. */
+const NEW_TURN = {
+  uncertain: undefined,
+  memo: undefined,
+  refusals: undefined,
+  keyInUse: undefined,
+  skipsTurn: undefined,
+};
 
 /** A task that has started. */
 export interface ActiveTask {
@@ -39,7 +48,7 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
     try {
       // An earlier run was stopped while it waited for this turn.
       if (trace.nextTurnAt && !(await waitForNextTurn(active, trace.nextTurnAt - run.host.now()))) return ABORTED;
-      const outcome = await runTurn(active, prepared);
+      const outcome = trace.skipsTurn ? SKIPPED : await runTurn(active, prepared);
       if (outcome.needsRoom) {
         // The same attempt resumes in another workflow, and is counted there.
         state.attempts--;
@@ -66,9 +75,7 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
       if (isOver) return outcome;
 
       const index = loop.index + 1;
-      Object.assign(trace, { loop: { ...ended, index }, uncertain: undefined, memo: undefined, refusals: undefined });
-      // An earlier run may have sent the next turn's key too.
-      if (trace.keyInUse) Object.assign(trace, { uncertain: true, sentKey: undefined });
+      Object.assign(trace, { loop: { ...ended, index }, ...NEW_TURN });
       trace.inputScope = { ...trace.inputScope, loop };
       if (index - (trace.firstTurn ?? 0) >= task.repeat.max) {
         trace.firstTurn = index;
@@ -83,6 +90,10 @@ export async function runTurns(active: ActiveTask, first?: Prepared): Promise<Ou
   }
 }
 
+export function keyOfTurn({ key }: Trace, index = 0): string {
+  return index === 0 ? key : digest(`${key}\n${index}`);
+}
+
 function runTurn(active: ActiveTask, prepared: Prepared): Promise<Outcome> {
   const { run, task, state, trace, stop } = active;
   const index = trace.loop?.index ?? 0;
@@ -92,7 +103,7 @@ function runTurn(active: ActiveTask, prepared: Prepared): Promise<Outcome> {
     run,
     taskId: task.id,
     step: task.repeat ? `${task.id} (turn ${index + 1})` : task.id,
-    key: index === 0 ? trace.key : digest(`${trace.key}\n${index}`),
+    key: keyOfTurn(trace, index),
     state,
     trace,
     repeat: trace.loop as JsonObject | undefined,
@@ -102,8 +113,13 @@ function runTurn(active: ActiveTask, prepared: Prepared): Promise<Outcome> {
   return invoke(site, task, prepared);
 }
 
-function turnOf({ output, error }: Outcome): Turn {
-  return { status: error ? 'failure' : 'success', output: output ?? null, error: error ?? null };
+function turnOf(outcome: Outcome): Turn {
+  const { output, error } = outcome;
+  return {
+    status: outcome === SKIPPED ? 'skipped' : error ? 'failure' : 'success',
+    output: output ?? null,
+    error: error ?? null,
+  };
 }
 
 function exhausted({ max }: Repeat, { output, error }: Outcome): Outcome {

@@ -1,10 +1,11 @@
 import type { Call, Task } from '../definition/workflow.js';
 import { engineHas } from './engines.js';
 import { walkGraph } from './graph.js';
+import { howToDecide } from './retry/advice.js';
 import { fingerprintsOf } from './retry/fingerprints.js';
 import { standingOf } from './retry/standing.js';
 import { RunState } from './run-state.js';
-import type { RunRecord, TaskState, Trace } from './run.js';
+import { hasCallInDoubt, type RunRecord, type TaskState, type Trace } from './run.js';
 import { Stop } from './stop.js';
 import { runTask } from './task.js';
 
@@ -36,7 +37,7 @@ function undoScopeOf(run: RunState, task: Task): Trace['undoScope'] {
   return { status: run.record.status, tasks: Object.fromEntries(read) };
 }
 
-/** Undoes each task after all that depend on it. Returns a sentence for each undo that failed. */
+/** Undoes each task after all that depend on it. Returns a sentence for each undo that failed or is in doubt. */
 export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
   if (!tasks.some((task) => task.undo)) return [];
   const dependents = new Map(tasks.map(({ id }) => [id, [] as string[]]));
@@ -54,7 +55,15 @@ export async function undoAll(run: RunState, tasks: Task[]): Promise<string[]> {
       trace.undoScope = undoScopeOf(run, task);
       await runUndo(run, undoTaskOf(run, task, state, 'undo'), state);
       if (standingOf(state) !== 'half undone') trace.undoScope = undefined;
-      if (state.undo?.error) failures.push(`The undo of "${task.id}" failed: ${state.undo.error.message}`);
+      if (state.undo?.error) {
+        failures.push(`The undo of "${task.id}" failed: ${state.undo.error.message}`);
+        if (hasCallInDoubt(state)) failures.push(howToDecide(run.request.id, task.id));
+        return;
+      }
+      // A task that was skipped because its effect stood must run again now that the effect is gone.
+      if (state.decision === 'skip') state.decision = undefined;
+      else if (trace.uncertain && trace.sentAt && !state.output)
+        failures.push(`"${task.id}" got no answer, and may still have been at work when it was undone.`);
     },
   );
   return failures;

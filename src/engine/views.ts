@@ -5,7 +5,15 @@ import { own } from '../values/json.js';
 import { wavesOf } from '../definition/waves.js';
 import type { Task, Workflow } from '../definition/workflow.js';
 import { totalUsd } from './cost.js';
-import { costOfRun, costOfTask, TASK_STATUSES, type BatchCounts, type RunRecord, type TaskState } from './run.js';
+import {
+  costOfRun,
+  costOfTask,
+  hasCallInDoubt,
+  TASK_STATUSES,
+  type BatchCounts,
+  type RunRecord,
+  type TaskState,
+} from './run.js';
 
 export const VIEWS = ['cost', 'records', 'dag_info', 'threads'] as const;
 export type ViewName = (typeof VIEWS)[number];
@@ -40,6 +48,7 @@ export const taskRecordSchema = z.object({
   cost_usd: z.number(),
   reused: z.boolean().describe('The result was taken over from the run that this one retries.'),
   incomplete: z.boolean().describe('A batch item failed in it or in a run below it, so a retry has work to do.'),
+  in_doubt: z.literal(true).optional().describe('Its last write may have taken effect, and has not been undone.'),
   undo: z.object({ status: z.enum(TASK_STATUSES), error: errorSchema.nullable() }).nullable(),
 });
 export type TaskRecord = z.output<typeof taskRecordSchema>;
@@ -93,6 +102,7 @@ export function taskRecordOf({ id, uses }: Task, record: RunRecord, live: LiveCo
     cost_usd: totalUsd(costOfTask(state)),
     reused: state.reused ?? false,
     incomplete: state.incomplete ?? false,
+    ...(hasCallInDoubt(state) && { in_doubt: true }),
     undo: state.undo ? { status: state.undo.status, error: state.undo.error ?? null } : null,
   };
 }

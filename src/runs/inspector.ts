@@ -7,7 +7,8 @@ import { own, type Json, type JsonObject } from '../values/json.js';
 import { suggest } from '../values/nearest.js';
 import { rootOf } from '../definition/pins.js';
 import type { Task, Workflow } from '../definition/workflow.js';
-import type { RunRecord } from '../engine/run.js';
+import type { RunRecord, Trace } from '../engine/run.js';
+import { keyOfTurn } from '../engine/turns.js';
 import { withKeyHeader } from '../engine/retry/user-keys.js';
 import { callbackTasksOf, scopeOf } from '../engine/scope.js';
 import { Secrets } from '../secrets/secrets.js';
@@ -20,6 +21,11 @@ import type { Progress, TaskDetail } from './shapes.js';
 
 const NO_WORKER = 'No worker answered for the run within 2 seconds.';
 const WATCH_EVERY_MS = 250;
+
+/** The key of the task's last call, if that call needed one. */
+function keyOf(trace: Trace | undefined): string | null {
+  return trace?.sentKey ?? (trace?.sentAt ? keyOfTurn(trace, (trace.inputScope?.loop ?? trace.loop)?.index) : null);
+}
 
 /** Reads runs' records from outside. */
 export class Inspector {
@@ -57,7 +63,7 @@ export class Inspector {
     return {
       ...taskRecordOf(task, record, await this.liveCounts(head)),
       input: state?.trace ? await this.inputOf(head, task.id, record) : null,
-      idempotency_key: state?.trace?.sentKey ?? null,
+      idempotency_key: keyOf(state?.trace),
       output: state?.output ?? null,
       collected: state?.collected ?? null,
     };

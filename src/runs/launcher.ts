@@ -89,7 +89,7 @@ export class Launcher {
 
     const program = latest ? await catalog.pin(workflow.id) : pinned;
     const decisions = { rerun, skip };
-    checkDecisions(rootOf(program).workflow, decisions);
+    checkDecisions(program, decisions);
     const record = await store.runs.record(id);
     if (record) {
       checkHasWorkLeft(id, record, decisions);

@@ -26,7 +26,7 @@ export type Run = z.output<typeof runSchema>;
 
 export const taskSchema = taskRecordSchema.extend({
   input: z.unknown().describe('With its secrets masked; of a loop, the last turn. `null` if the task did not start.'),
-  idempotency_key: z.string().nullable().describe('The key that the workflow gave the call, as it was last sent.'),
+  idempotency_key: z.string().nullable().describe('The key of the last call, as it was sent.'),
   output: z.unknown(),
   collected: z.unknown(),
 });

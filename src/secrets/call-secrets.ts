@@ -74,7 +74,7 @@ export class CallSecrets {
     const failure = error && this.maskError({ code: error.code, message: withPlainMasks(error.message) });
     try {
       const data = output && this.maskData(output);
-      return failure ? { ...traits, error: failure, output: this.all().maskCuts(data) } : { ...traits, output: data };
+      return failure ? { ...traits, error: failure, output: this.named().maskCuts(data) } : { ...traits, output: data };
     } catch (thrown) {
       // The output is unusable, but the call itself was made.
       if (!failure) return { ...traits, error: this.maskError(toErrorInfo(thrown)), uncertain: true };
@@ -96,6 +96,10 @@ export class CallSecrets {
     return this.secrets.finder(undefined, this.used);
   }
 
+  private named(): Finder {
+    return this.secrets.finder(this.masksAll ? undefined : this.call.masking?.names, this.used);
+  }
+
   private parsed(node: EffectNode, { input: given, key }: Sent<Json>): Sent<unknown> {
     const input = parseInput(node, given);
     this.origin = () => node.originOf?.(input);
@@ -103,8 +107,8 @@ export class CallSecrets {
   }
 
   private maskData(output: JsonObject): JsonObject {
-    const { names, marked } = this.call.masking ?? {};
-    const finder = this.secrets.finder(this.masksAll ? undefined : names, this.used);
+    const marked = this.call.masking?.marked;
+    const finder = this.named();
     if (!marked) return finder.maskPlainly(output);
     let maskFor: MaskFor | undefined;
     const lazily: MaskFor = (found, secret) => (maskFor ??= this.masker(marked))(found, secret);

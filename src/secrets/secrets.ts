@@ -11,6 +11,8 @@ const PREFIX = 'BRAID_SECRET_';
 const KEYS = new Set(['BRAID_API_KEY', 'OPENAI_API_KEY', 'ANTHROPIC_API_KEY', 'TEMPORAL_API_KEY']);
 /** A shorter secret is masked only in calls that use it. Elsewhere it would match by chance and spoil data. */
 const ALWAYS_MASKED_LENGTH = 8;
+/** V8 refuses the pattern for a much longer secret, and quotes it in the error. */
+const LONGEST_BYTES = 16_384;
 
 function withText(value: Json | undefined, path: SecretSlot['path'], text: string): Json {
   const [key, ...rest] = path;
@@ -36,6 +38,8 @@ export class Secrets {
   ) {
     for (const [variable, value] of Object.entries(env))
       if (value?.trim() && (variable.startsWith(PREFIX) || KEYS.has(variable))) this.values.set(variable, value);
+    const [long] = [...this.values].find(([, value]) => Buffer.byteLength(value) > LONGEST_BYTES) ?? [];
+    if (long) throw new BraidError('INVALID_SETTING', `${long} is over 16 KiB, which is too long to be masked.`);
   }
 
   fill(input: Json, slots: SecretSlot[]): Json {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Secrets } from '../../src/secrets/secrets.js';
 import { useBraid } from '../support/braid.js';
 import { callsTo, gate, inBothModes, pathsOf, post, x } from '../support/flows.js';
 import { withIdempotency } from '../support/payments.js';
@@ -58,12 +59,26 @@ inBothModes((express) => {
     expect(callsTo(server, '/on')).toMatchObject([{ body }]);
   });
 
+  test('so is such text in a refusal, when the run does not name the secret', async ({ expect }) => {
+    const body = { message: 'Running test... now' };
+    const server = await t.serve(() => ({ status: 422, body }));
+    expect(
+      (await t.run({ express, tasks: { a: post(server, '/', {}, { on_error: 'continue' }) } })).output.a.body,
+    ).toEqual(body);
+  });
+
   test('a secret that this worker lacks is tried again, since another worker may have it', async ({ expect }) => {
     const server = await t.serve();
     const retry = { max_attempts: 3, backoff: '1ms' };
     const run = await t.run({ express, tasks: { a: post(server, '/', { key: x('secrets.OTHER') }, { retry }) } });
     expect((await t.tasks(run)).a).toMatchObject({ attempts: 3, error: { code: 'SECRET_NOT_SET' } });
   });
+});
+
+test('a secret that is too long to be masked is refused at the start, and not quoted', () => {
+  expect(() => new Secrets({ BRAID_SECRET_BUNDLE: 'x'.repeat(40_000) })).toThrow(
+    /^BRAID_SECRET_BUNDLE is over 16 KiB[^x]*$/,
+  );
 });
 
 test('a retry does not lose the event that a loop took just before it failed', async () => {

@@ -54,21 +54,18 @@ inBothModes((express) => {
     expect(shop.books.charges).toBe(2);
   });
 
-  test.for(['subflow', 'batch', 'batch with ids'])(
-    'nor is one in a %s that is given the new token',
-    async (kind, { expect }) => {
-      const shop = await startShop({ '/ship': [422] });
-      const child = await t.write({
-        express,
-        tasks: { charge: charging(shop, x(kind === 'batch' ? 'inputs.token' : 'inputs.pass')) },
-      });
-      const items = kind === 'batch' ? [{ token: TOKEN }] : [{ pass: TOKEN, id: 7 }];
-      const pay =
-        kind === 'subflow' ? subflow(child, { input_data: { pass: TOKEN } }) : batch({ workflow_path: child, items });
-      const run = await t.retry(await t.run(saga(express, shop, pay)));
-      expect([run.status, shop.books.charges]).toEqual(['completed', 1]);
-    },
-  );
+  test.for(['subflow', 'batch'])('nor is one in a %s that is given the new token', async (kind, { expect }) => {
+    const shop = await startShop({ '/ship': [422] });
+    const child = await t.write({
+      express,
+      tasks: { charge: charging(shop, x(kind === 'batch' ? 'inputs.token' : 'inputs.pass')) },
+    });
+    const items = [{ token: TOKEN }];
+    const pay =
+      kind === 'subflow' ? subflow(child, { input_data: { pass: TOKEN } }) : batch({ workflow_path: child, items });
+    const run = await t.retry(await t.run(saga(express, shop, pay)));
+    expect([run.status, shop.books.charges]).toEqual(['completed', 1]);
+  });
 
   test('a charge of unknown outcome keeps its key whatever changed, and stays unknown', async ({ expect }) => {
     const shop = await startShop({ '/charge': [500] });
@@ -86,6 +83,23 @@ inBothModes((express) => {
     await t.retry(await t.retry(await t.run(saga(express, shop, charging(shop, '', {}, { session: TOKEN })))));
     expect(keysOf(shop, '/charge')).toEqual(Array(3).fill(keysOf(shop, '/charge')[0]));
   });
+
+  test.for(['subflow', 'batch'])(
+    'a login in a %s is named by its path, and finished items are left alone',
+    async (kind, { expect }) => {
+      const shop = await startShop({ '/charge': [402] });
+      const child = await t.write({ express, tasks: { login: post(shop, '/login'), charge: charging(shop, TOKEN) } });
+      const pay =
+        kind === 'subflow' ? subflow(child) : batch({ workflow_path: child, items: [1, 2], max_concurrency: 1 });
+      const first = await t.run({ express, tasks: { pay } });
+      shop.books.logins++;
+      const second = await t.retry(first);
+      expect(second.error.message).toContain('--rerun pay/login');
+      await expect(t.braid.runs.retry(second.id, { rerun: ['login'] })).rejects.toThrow('Did you mean "pay/login"?');
+      const third = await t.braid.runs.retry(second.id, { rerun: ['pay/login'], waitSeconds: 100 });
+      expect([third.status, shop.books.charges]).toEqual(['completed', kind === 'subflow' ? 1 : 2]);
+    },
+  );
 
   test('a refund of unknown outcome is finished under its key with the new token', async ({ expect }) => {
     const statuses = { '/ship': [422], '/refund': [500] };

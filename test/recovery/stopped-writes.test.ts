@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { test } from 'vitest';
 import { useBraid } from '../support/braid.js';
 import { callsTo, gate, get, hang, inBothModes, pathsOf, post, set, x } from '../support/flows.js';
+import { withIdempotency } from '../support/payments.js';
 
 const t = useBraid();
 
@@ -67,6 +68,34 @@ inBothModes((express) => {
     expect(callsTo(shop, '/refund').map(({ body }) => body)).toEqual(Array(refunds).fill({ id: '/charge' }));
   });
 
+  test('an unanswered write that may be repeated is settled before a cancellation undoes it', async ({ expect }) => {
+    const [done, events] = [gate(), []];
+    const act = async ({ path }) =>
+      void events.push(path === '/charge' ? await done.opened.then(() => path) : path) ?? {};
+    const server = await t.serve(withIdempotency(act));
+    const charge = {
+      uses: 'tools/http',
+      with: { url: `${server.url}/charge`, method: 'POST', timeout_seconds: 1 },
+      retry: { backoff: '1h', max_backoff: '1h' },
+      undo: post(server, '/refund'),
+    };
+    const run = await t.start({ express, tasks: { charge } });
+    await expect.poll(() => server.requests).toHaveLength(1);
+    await t.braid.runs.cancel(run.id);
+    await expect.poll(() => server.requests.length).toBeGreaterThan(1);
+    done.open();
+    expect([(await t.ended(run)).status, events]).toEqual(['cancelled', ['/charge', '/refund']]);
+  });
+
+  test('a 500 that comes after stop_on is shown, with the doubt and the key', async ({ expect }) => {
+    const shop = await startShop({ '/charge': [500] });
+    const run = await t.run(race(express, shop));
+    const idempotency_key = callsTo(shop, '/charge')[0].headers['idempotency-key'];
+    const shown = { in_doubt: true, error: { code: 'HTTP_STATUS' } };
+    expect(await t.braid.inspector.task(run.id, 'charge')).toMatchObject({ ...shown, idempotency_key });
+    expect((await t.tasks(run)).charge).toMatchObject(shown);
+  });
+
   test('a read is still cut off by a cancellation', async ({ expect }) => {
     const server = await t.serve(hang);
     const read = { uses: 'tools/http', with: { url: server.url, timeout_seconds: 3600 } };
@@ -75,9 +104,27 @@ inBothModes((express) => {
     expect((await t.braid.runs.cancel(run.id, { waitSeconds: 100 })).status).toBe('cancelled');
   });
 
+  test('the error says so when an undo may have come before a call that got no answer', async ({ expect }) => {
+    const server = await t.serve(({ path }) => (path === '/charge' ? hang() : {}));
+    const charge = post(server, '/charge', {}, { timeout: '2s', undo: post(server, '/refund') });
+    const { error } = await t.run({ express, tasks: { charge } });
+    // On a busy machine the time can be up before the call is made.
+    expect(error.message.includes('may still have been at work')).toBe(pathsOf(server).includes('/refund'));
+  });
+
   test("a write is still cut off by the task's own timeout", async ({ expect }) => {
     const server = await t.serve(hang);
     const write = { uses: 'tools/http', with: { url: server.url, method: 'POST', timeout_seconds: 3600 } };
     expect((await t.run({ express, tasks: { write: { ...write, timeout: '1s' } } })).error.code).toBe('TIMEOUT');
   });
+});
+
+test('in a run that 0.1.0 started, stop_on still cuts the write off, so only one branch goes on', async ({
+  expect,
+}) => {
+  const shop = await startShop();
+  const { request, program } = await t.braid.launcher.plan({ definition: race(true, shop) }, 'old');
+  await t.braid.launcher.launch({ request: { ...request, engine: undefined }, program });
+  await t.ended(request);
+  expect(pathsOf(shop).toSorted()).toEqual(['/charge', '/paid', '/ship']);
 });

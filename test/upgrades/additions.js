@@ -9,7 +9,7 @@ const ADDED = {
   // This changes only what a worker makes of a 409, and a replay has the recorded outcome.
   inDoubt: 'attempt',
   // Likewise for when a worker cuts a call off, or refuses to repeat it.
-  deadline: 'attempt',
+  finishes: 'attempt',
   sentAt: 'attempt',
   // Only a child with the newest engine reads this.
   sparesOutages: 'source',

@@ -1,8 +1,8 @@
 // A batch's items, and what they take over from the batches that it retries.
 import { sql } from 'kysely';
-import { canonicalJson, isObject, omit, valueAt, type Json } from '../../values/json.js';
-import { isCredentialName } from '../../engine/retry/credentials.js';
-import { idOfItem, type BatchSpec } from '../../engine/services.js';
+import { canonicalJson, isObject, omit, type Json } from '../../values/json.js';
+import { isCredentialOfItem } from '../../engine/retry/credentials.js';
+import type { BatchSpec } from '../../engine/services.js';
 import { chunksOf, type Db } from '../../store/database.js';
 import type { BatchItemRow } from '../../store/tables.js';
 
@@ -18,13 +18,9 @@ function contentOf({ item: text }: { item: string }, without: string[] = []): st
   return canonicalJson(without.length > 0 && isObject(item) ? omit(item, without) : item);
 }
 
-/** What an item is still known by when some of its values have changed: its id, or else all but its credentials. */
-function identityOf(row: { item: string }, incidental: string[]): string {
-  const content = contentOf(row, incidental);
-  const item = JSON.parse(content) as Json;
-  const id = idOfItem(item);
-  if (id !== null) return JSON.stringify([id, valueAt(item, 'workflow_path')]);
-  return JSON.stringify({ item }, (name, value: Json) => (isCredentialName(name) ? undefined : value));
+function withoutCredentials(row: { item: string }, incidental: string[]): string {
+  const item = JSON.parse(contentOf(row, incidental)) as Json;
+  return JSON.stringify({ item }, (name, value: Json) => (isCredentialOfItem(name) ? undefined : value));
 }
 
 /** Gives each row that has no origin yet one of the candidates with the same name, and returns the candidates left. */
@@ -112,7 +108,7 @@ export async function saveItems(trx: Db, spec: BatchSpec, rows: BatchItemRow[], 
     await copyReusedResults(trx, from, spec.id);
     unmatched = unmatched.filter((row) => row.origin === null);
   }
-  // A changed item continues its earlier run, in which only the calls whose own input changed are made again.
-  if (unmatched.length > 0 && left.length > 0) pair(unmatched, left, (row) => identityOf(row, spec.incidental));
+  // An item with a new credential continues its earlier run, in which only the calls whose own input changed are made again.
+  if (unmatched.length > 0 && left.length > 0) pair(unmatched, left, (row) => withoutCredentials(row, spec.incidental));
   await insertItems(trx, unmatched);
 }

@@ -9,6 +9,7 @@ import { OUTCOME_UNKNOWN } from './forgotten-keys.js';
 
 /** A shorter token could be part of another value by chance. */
 const SHORTEST_TOKEN = 8;
+const LOGIN_ADVICE = /(If it has expired, retry with --rerun )/g;
 
 export function howToDecide(runId: string, taskId: string): string {
   const retry = `braid retry ${runId}`;
@@ -33,11 +34,15 @@ export function withAdvice(run: RunState, task: Task, state: TaskState, input: J
   const advised = (...advice: string[]): ErrorInfo => ({ ...error, message: joinSentences(error.message, ...advice) });
   // An undo's id is its task's id and a label.
   const decision = (): string => howToDecide(run.request.id, task.id.split(' ')[0] as string);
-  if (error.code === OUTCOME_UNKNOWN) return advised(decision());
+  // An undo would make the advice wrong, so a task that has one gets it only if that undo fails.
+  if (error.code === OUTCOME_UNKNOWN) return task.undo ? error : advised(decision());
+  // A child's advice names its own tasks, which a retry of this run knows by their paths.
+  const inner = error.message.replace(LOGIN_ADVICE, `$1${task.id}/`);
+  if (inner !== error.message) return { ...error, message: inner };
   const { code, message } = rootCause(error);
   const issuer = code === 'HTTP_STATUS' && / answered 401\b/.test(message) && issuerOf(run, input);
   if (issuer) return advised(`The credential came from "${issuer}". If it has expired, retry with --rerun ${issuer}.`);
   const { uncertain, sentAt = Infinity } = state.trace ?? {};
-  if (!uncertain || sentAt >= run.record.startedAt) return error;
+  if (task.undo || !uncertain || sentAt >= run.record.startedAt) return error;
   return advised("The outcome of the earlier run's call is still unknown.", decision());
 }

@@ -1,13 +1,13 @@
 // A trace holds only a hash of its task's input, so a change to what is hashed would make finished calls run again.
 // Each engine therefore keeps its own rule, and a trace is compared by the rule that made it.
 import type { Task } from '../../definition/workflow.js';
-import { canonicalJson, isObject, omit } from '../../values/json.js';
+import { canonicalJson, omit } from '../../values/json.js';
 import type { Versioned } from '../engines.js';
 import { digest } from '../ids.js';
 import type { InlineNode } from '../node.js';
 import type { Prepared } from '../run-state.js';
 import type { Trace } from '../run.js';
-import { isCredentialPath } from './credentials.js';
+import { withoutCredentialFields, withoutCredentialHeaders } from './credentials.js';
 
 type Fingerprints = Pick<Trace, 'engine' | 'fingerprint' | 'work'>;
 
@@ -28,18 +28,13 @@ function hashWholeInput({ node, task, prepared: { input, secrets } }: Subject): 
 }
 
 function hashWithoutCredentials(subject: Subject): Fingerprints {
-  const { task, prepared } = subject;
-  if (task.uses !== 'tools/http') return hashWholeInput(subject);
-  const input = { ...prepared.input };
-  for (const port of ['headers', 'query']) {
-    const fields = input[port];
-    if (!isObject(fields)) continue;
-    const kept = Object.entries(fields).filter(([name]) => !isCredentialPath([port, name]));
-    if (kept.length > 0) input[port] = Object.fromEntries(kept);
-    else delete input[port];
-  }
-  const secrets = prepared.secrets.filter(({ path }) => !isCredentialPath(path));
-  return hashWholeInput({ ...subject, prepared: { ...prepared, input, secrets } });
+  const { node, task, prepared } = subject;
+  if (node) return hashWholeInput(subject);
+  const hashOf = (given: Pick<Prepared, 'input' | 'secrets'>): string =>
+    hashWholeInput({ ...subject, prepared: { ...prepared, ...given } }).fingerprint;
+  const compared = withoutCredentialHeaders(task.uses, prepared);
+  const bare = withoutCredentialFields(task.uses, compared);
+  return { fingerprint: hashOf(compared), work: bare === compared ? undefined : hashOf(bare) };
 }
 
 const RULE_OF_ENGINE = { 1: hashWholeInput, 2: hashWithoutCredentials };
@@ -49,7 +44,7 @@ export function fingerprintsOf(subject: Subject, { engine }: Versioned): Fingerp
   return { ...RULE_OF_ENGINE[(engine ?? 1) as keyof typeof RULE_OF_ENGINE](subject), engine };
 }
 
-/** `reshaped`: the only inputs that differ are those that shape the outputs. */
+/** `reshaped`: the only inputs that differ are those that shape the outputs, or an effect's credentials. */
 export type Change = 'same' | 'reshaped' | 'changed';
 
 export function changeSince(earlier: Trace, subject: Subject, own: Fingerprints): Change {

@@ -61,6 +61,7 @@ export function takeOver(run: RunState, task: Task, prepared: Prepared, earlier:
       loop: before.loop ?? trace.loop,
       firstTurn: before.firstTurn,
       nextTurnAt: before.nextTurnAt,
+      skipsTurn: before.skipsTurn,
     });
     // The turn that is repeated may have been collected already, so drop its value.
     start.collected = earlier.collected?.slice(0, trace.loop?.index);
@@ -68,6 +69,5 @@ export function takeOver(run: RunState, task: Task, prepared: Prepared, earlier:
   const isSameTurn = before.loop?.index === trace.loop?.index;
   if (engineHas(run.request, 'spentKeys')) Object.assign(trace, spentKeysOf(before, standing, change, isSameTurn));
   if (standing !== 'undone') trace.undoRefusals = undoRefusals;
-  if (takes === 'doubt') trace.keyInUse = true;
   return start;
 }

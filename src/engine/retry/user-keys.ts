@@ -40,6 +40,11 @@ export function keyedCall(
   const chosen = keyHeaderIn(uses, input)?.value.trim() || written;
   if (chosen === undefined || !engineHas(run.request, 'spentKeys')) return { key: written ?? site.key, input };
   const key = (trace.uncertain && trace.sentKey) || chosen + suffixOf(site);
+  if (trace.keyInUse && !trace.uncertain) {
+    // The call that finished under this key still stands, whatever the server says to this one.
+    if (key === (trace.sentKey ?? key)) trace.uncertain = true;
+    else trace.keyInUse = undefined;
+  }
   trace.sentKey = key;
   return { key, input: withKeyHeader(uses, input, key) };
 }
@@ -51,8 +56,9 @@ export function noteRefusal(trace: Trace): void {
 /** What a task's next start must know of the keys that it has spent. */
 export function spentKeysOf(before: Trace, standing: Standing, change: Change, isSameTurn: boolean): Partial<Trace> {
   if (standing === 'undone') return { undone: (before.undone ?? 0) + 1 };
-  const { undone, refusals, sentKey } = before;
-  const isChanged = sentKey !== undefined && change !== 'same' && standing !== 'refused';
-  const keyInUse = before.keyInUse ?? (isChanged || undefined);
-  return { ...(undone && { undone }), ...(isSameTurn && { refusals, sentKey }), keyInUse };
+  const { undone, refusals, sentKey, sentAt } = before;
+  // A finished call's generated key is not used again, but the user's key may be.
+  const isKeyKept = standing === 'unknown' || (standing === 'succeeded' && sentKey !== undefined);
+  const keyInUse = (isKeyKept && (before.keyInUse ?? change !== 'same')) || undefined;
+  return { ...(undone && { undone }), ...(isSameTurn && { refusals, sentKey }), ...(keyInUse && { keyInUse, sentAt }) };
 }

@@ -6,6 +6,7 @@ import {
   setHandler,
   sleep,
   startChild,
+  TimeoutFailure,
   workflowInfo,
   type ActivityOptions,
   type ChildWorkflowOptions,
@@ -139,7 +140,13 @@ export class TemporalHost implements Host, History {
       const lost = stop.reason
         ? ABORTED
         : { error: { code: 'ACTIVITY_FAILED', message: messageOf((error as Error).cause ?? error) } };
-      return detailsOf<Outcome>(error) ?? { ...lost, uncertain: true };
+      return (
+        detailsOf<Outcome>(error) ?? {
+          ...lost,
+          uncertain: true,
+          interrupted: (error as Error).cause instanceof TimeoutFailure,
+        }
+      );
     }
   }
 

@@ -3,7 +3,7 @@
 import type { Workflow } from '../../definition/workflow.js';
 import { isObject, omit, valueAt, type Json, type JsonObject } from '../../values/json.js';
 
-const CALLING_NODES = new Set(['tools/subflow', 'tools/batch_subflow']);
+export const CALLING_NODES = new Set(['tools/subflow', 'tools/batch_subflow']);
 const REPEATS = ['result', 'agent_context', 'child_context'];
 
 function isCall(value: Json | undefined): value is JsonObject {

@@ -18,12 +18,12 @@ export const subflow = defineControl({
   output: subflowOutput,
   targets: ({ workflow_path: target }) => (typeof target === 'string' && target !== '' ? [target] : []),
   outputOnRefusal: refusedOutputs,
-  async run(input, { run, step, key, continues, undone, stop, note }) {
+  async run(input, { run, taskId, step, key, continues, undone, stop, note }) {
     const onStart = (childRunId: string): void => note({ childRunId });
     const site = {
       engine: run.request.engine,
       host: run.host,
-      caller: run.asCaller(undone),
+      caller: run.asCaller(undone, taskId),
       program: run.program,
       step,
       origin: key,
