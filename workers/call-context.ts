@@ -28,6 +28,10 @@ export class CallContext implements EffectContext {
     this.#files = files;
   }
 
+  get lenient(): boolean {
+    return !this.#call.masking?.marked;
+  }
+
   get signal(): AbortSignal {
     return (this.#controller ??= new AbortController()).signal;
   }
