@@ -4,7 +4,12 @@ import { NodeError, type EffectContext, type EffectNode } from '../../src/engine
 const ignore = () => {};
 
 /** One attempt of a node, with no engine around it. */
-export async function runEffect(node: EffectNode, input: object, signal = new AbortController().signal) {
+export async function runEffect(
+  node: EffectNode,
+  input: object,
+  signal = new AbortController().signal,
+  more: Partial<EffectContext> = {},
+) {
   const context: EffectContext = {
     signal,
     idempotencyKey: 'key-1',
@@ -15,6 +20,8 @@ export async function runEffect(node: EffectNode, input: object, signal = new Ab
     holdsSecret: () => false,
     mask: (text) => text,
     movedTo: ignore,
+    lenient: false,
+    ...more,
   };
   return (await node.run(parseInput(node, input), context)) as Record<string, unknown>;
 }

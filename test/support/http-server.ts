@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type OutgoingHttpHeaders, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 
 export interface Received {
   method: string;
@@ -12,6 +12,7 @@ export interface Received {
   body: unknown;
   /** The body as it was sent. */
   text: string;
+  bytes: Buffer;
   at: number;
   /** The caller hung up before the answer. */
   aborted: boolean;
@@ -56,9 +57,10 @@ export async function startServer(handler: Handler = () => ({ body: {} })): Prom
   const server = createServer((request, response) => {
     const serve = async () => {
       const { method = '', url: path = '', headers } = request;
-      const sent = await text(request);
+      const bytes = await buffer(request);
+      const sent = bytes.toString();
       const body = bodyOf(sent, headers['content-type']);
-      const received = { method, path, headers, body, text: sent, at: Date.now(), aborted: false };
+      const received = { method, path, headers, body, text: sent, bytes, at: Date.now(), aborted: false };
       state.requests.push(received);
       state.mostInFlight = Math.max(state.mostInFlight, ++state.inFlight);
       response.once('close', () => {
