@@ -1,4 +1,5 @@
 // Reads files without leaving a folder. The calls are synchronous: each takes microseconds, and every run start makes them.
+import { getBOMEncoding } from '@exodus/bytes/encoding.js';
 import { closeSync, lstatSync, openSync, readSync, realpathSync, statSync, type Stats } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { outsideFolder } from './targets.js';
@@ -59,7 +60,8 @@ export function readStart({ realPath, stats }: FoundFile, bytes: number): string
   const buffer = Buffer.allocUnsafe(Math.min(stats.size, bytes));
   const descriptor = openSync(realPath, 'r');
   try {
-    return buffer.toString('utf8', 0, readSync(descriptor, buffer));
+    const start = buffer.subarray(0, readSync(descriptor, buffer));
+    return new TextDecoder(getBOMEncoding(start) ?? 'utf-8').decode(start);
   } finally {
     closeSync(descriptor);
   }

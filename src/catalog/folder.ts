@@ -4,6 +4,7 @@ import type { NodeContract } from '../definition/contract.js';
 import { TOO_LARGE } from '../definition/document.js';
 import { BraidError, messageOf, problemsError } from '../values/errors.js';
 import { LIMITS } from '../values/limits.js';
+import { decodeText } from '../values/text.js';
 import { brokenEdition, editionOf, type Edition } from './edition.js';
 import { FolderFiles, readStart, type FoundFile } from './folder-files.js';
 import { looksLikeWorkflow, scanFolder } from './scan.js';
@@ -12,7 +13,6 @@ import type { Identifier } from './targets.js';
 const SNIFFED_BYTES = 128 * 1024;
 /** File times are coarse, so a file that is this young could change again and keep its stamp. */
 const SETTLED_AFTER_MS = 2000;
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 function stampOf({ stats }: FoundFile): string | undefined {
   if (Math.abs(Date.now() - stats.ctimeMs) < SETTLED_AFTER_MS) return undefined;
@@ -126,13 +126,11 @@ export class Folder {
 }
 
 function readText(realPath: string): string | BraidError {
+  const unreadable = (cause: string): BraidError =>
+    new BraidError('UNREADABLE_FILE', `The file cannot be read. ${cause}`);
   try {
-    return utf8.decode(readFileSync(realPath));
+    return decodeText(readFileSync(realPath)) ?? unreadable('Save it as UTF-8.');
   } catch (error) {
-    const cause =
-      error instanceof TypeError
-        ? 'Save it as UTF-8.'
-        : `${(error as NodeJS.ErrnoException).code ?? messageOf(error)}.`;
-    return new BraidError('UNREADABLE_FILE', `The file cannot be read. ${cause}`);
+    return unreadable(`${(error as NodeJS.ErrnoException).code ?? messageOf(error)}.`);
   }
 }
