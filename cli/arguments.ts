@@ -4,11 +4,11 @@ import { BraidError, messageOf } from '../src/values/errors.js';
 import { parseJson } from '../src/values/json-text.js';
 import type { Json } from '../src/values/json.js';
 import { LIMITS, valueTooLarge } from '../src/values/limits.js';
+import { decodeText } from '../src/values/text.js';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'There is no such file.',
   EISDIR: 'It is a folder.',
-  ERR_ENCODING_INVALID_ENCODED_DATA: 'Save it as UTF-8.',
 };
 
 export function wholeNumber(text: string): number {
@@ -41,12 +41,14 @@ export async function readText(path: string): Promise<string> {
       if ((size += chunk.length) > 2 * LIMITS.valueBytes) throw valueTooLarge(path);
       chunks.push(chunk);
     }
-    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
   } catch (error) {
     if (error instanceof BraidError) throw error;
     const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
     throw new BraidError('UNREADABLE_FILE', `${path} cannot be read. ${cause}`);
   }
+  const text = decodeText(Buffer.concat(chunks));
+  if (text === undefined) throw new BraidError('UNREADABLE_FILE', `${path} cannot be read. Save it as UTF-8.`);
+  return text;
 }
 
 /** A JSON file, or a YAML file if its name says so. */

@@ -1,8 +1,11 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { parse as parseForm } from 'node:querystring';
+import { decompressed } from '../../src/values/compression.js';
 import { BraidError, messageOf } from '../../src/values/errors.js';
 import { parseJson } from '../../src/values/json-text.js';
-import { checkedSize, LIMITS } from '../../src/values/limits.js';
+import { checkedSize, inMib, limitError, LIMITS } from '../../src/values/limits.js';
+import { charsetOf } from '../../src/values/text.js';
+import { formOf, multipartOf } from './forms.js';
+import { invalidBody, requiredText } from './text.js';
 
 const MIB = 1024 * 1024;
 
@@ -17,12 +20,7 @@ export interface BodyRules {
 }
 
 function textOf(bytes: Buffer, type: string): string {
-  const charset = /charset="?([\w-]+)/i.exec(type)?.[1] ?? 'utf-8';
-  try {
-    return new TextDecoder(charset, { fatal: true }).decode(bytes);
-  } catch {
-    throw new BraidError('INVALID_BODY', `The body is not ${charset} text.`);
-  }
+  return requiredText(bytes, charsetOf(type), 'The body');
 }
 
 function jsonOf(text: string): unknown {
@@ -34,21 +32,6 @@ function jsonOf(text: string): unknown {
   }
 }
 
-async function multipartOf(bytes: Buffer, type: string): Promise<unknown> {
-  const form = await new Response(new Uint8Array(bytes), { headers: { 'content-type': type } }).formData().catch(() => {
-    throw new BraidError('INVALID_BODY', 'The body is not the multipart form that its content type names.');
-  });
-  const fields = new Map<string, unknown[]>();
-  for (const [name, part] of form) {
-    const value =
-      typeof part === 'string'
-        ? part
-        : { filename: part.name, type: part.type, base64: Buffer.from(await part.arrayBuffer()).toString('base64') };
-    if (!fields.get(name)?.push(value)) fields.set(name, [value]);
-  }
-  return Object.fromEntries(Array.from(fields, ([name, values]) => [name, values.length > 1 ? values : values[0]]));
-}
-
 function payloadOf(bytes: Buffer, type: string): unknown {
   if (/^multipart\/form-data/i.test(type)) return multipartOf(bytes, type);
   const text = textOf(bytes, type);
@@ -56,7 +39,7 @@ function payloadOf(bytes: Buffer, type: string): unknown {
   // `curl -d` labels JSON as a form, and `fetch` labels it as plain text.
   const looksLikeJson = /^\s*[{[]/.test(text);
   if (/^application\/x-www-form-urlencoded/i.test(type)) {
-    return looksLikeJson ? jsonOf(text) : { ...parseForm(text, '&', '=', { maxKeys: 0 }) };
+    return looksLikeJson ? jsonOf(text) : formOf(bytes, charsetOf(type));
   }
   try {
     return looksLikeJson ? jsonOf(text) : text;
@@ -72,10 +55,21 @@ const READERS = {
   bytes: (bytes: Buffer): Buffer => bytes,
 };
 
-async function bodyOf(request: FastifyRequest, bytes: Buffer): Promise<unknown> {
+/** The route's limit holds for the body as it was sent, and again once it is decompressed. */
+async function plainBytes({ headers, routeOptions: { bodyLimit } }: FastifyRequest, sent: Buffer): Promise<Buffer> {
+  const encoding = headers['content-encoding'];
+  if (!encoding) return sent;
+  const bytes = await decompressed(sent, encoding, bodyLimit, (problem) => invalidBody(`The body ${problem}.`));
+  if (!bytes) throw limitError(`The body, decompressed, is larger than this route's limit, ${inMib(bodyLimit)}.`);
+  return bytes;
+}
+
+async function bodyOf(request: FastifyRequest, sent: Buffer): Promise<unknown> {
   const { reads = 'json' } = request.routeOptions.config as BodyRules;
-  if (bytes.length === 0 || request.is404) return undefined;
-  const body = await READERS[reads](bytes, request.headers['content-type'] ?? '');
+  if (request.is404) return undefined;
+  const bytes = await plainBytes(request, sent);
+  if (bytes.length === 0) return undefined;
+  const body = READERS[reads](bytes, request.headers['content-type'] ?? '');
   // Nesting past the limit would overflow the stack of whatever walks the value next.
   if (reads !== 'bytes') checkedSize(body, 'The body', Infinity);
   return body;
