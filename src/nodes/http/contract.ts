@@ -3,6 +3,11 @@ import type { Json } from '../../values/json.js';
 
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'] as const;
 
+export const DEFAULT_TIMEOUT_SECONDS = 30;
+
+const NESTED_QUERY =
+  'A query takes text, numbers, booleans and lists of them, but no map. Write the name that the server expects, such as "filter[status]".';
+
 // Values reach a node as JSON already; `z.json()` would walk and copy a large body for nothing.
 const json = z.unknown() as z.ZodType<Json>;
 const scalar = z.union([z.string(), z.number(), z.boolean(), z.null()]);
@@ -18,13 +23,24 @@ export const httpInput = z.strictObject({
     .describe('In any letter case.'),
   headers: z.record(z.string(), scalar).optional().describe('A header that is null is not sent.'),
   query: z
-    .record(z.string(), z.union([scalar, z.array(scalar)]))
+    .record(z.string(), z.union([scalar, z.array(scalar)], { error: NESTED_QUERY }))
     .optional()
     .describe('Added to the URL. A list repeats its name.'),
   body: json
     .optional()
-    .describe('Text is sent as it is. Anything else is sent as JSON, or as a form if content-type says so.'),
-  timeout_seconds: z.number().positive().max(86_400).default(30).describe('For one attempt, redirects included.'),
+    .describe('Text or a file is sent as it is. Anything else is sent as JSON, or as a form if content-type says so.'),
+  body_encoding: z
+    .literal('base64')
+    .optional()
+    .describe('`base64` sends the bytes that the text in `body` stands for.'),
+  response: z
+    .literal('file')
+    .optional()
+    .describe('`file` saves a successful response as a file, which `body` then holds.'),
+  timeout_seconds: z.number().positive().max(86_400).optional().meta({
+    default: DEFAULT_TIMEOUT_SECONDS,
+    description: 'For one attempt, redirects included. The default starts again with each MiB of a file.',
+  }),
   ok_statuses: z
     .union([status, z.array(status).min(1)])
     .optional()
@@ -39,7 +55,11 @@ export const httpInput = z.strictObject({
 export const httpOutput = z.object({
   status_code: z.int().describe('Of the last response. It is given even when it fails the task.'),
   headers: z.record(z.string(), z.string()).describe('With names in lower case.'),
-  body: json.describe('Parsed when its content type is JSON, else text.'),
+  cookies: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe('By name, those that the last origin set, in redirects too. Absent if no response set any.'),
+  body: json.describe('Parsed when its content type is JSON, else text. With `response: file`, the file.'),
   body_encoding: z
     .literal('base64')
     .optional()

@@ -16,6 +16,8 @@ const SHOULD_RETRY = new Map<string | undefined, boolean>([
   ['false', false],
 ]);
 
+export const invalidInput = (message: string): NodeError => new NodeError('INVALID_INPUT', message);
+
 export function isOk(status: number, accepted: HttpInput['ok_statuses']): boolean {
   if (accepted === undefined) return status >= 200 && status < 300;
   const names = [`${status}`, `${Math.floor(status / 100)}xx`];
@@ -29,14 +31,17 @@ export function retryAfterMs(header: string | undefined): number | undefined {
 }
 
 /** `acted`: the request itself was served, and this status is that of the page it redirected to. */
-export function statusFailure(input: HttpInput, output: HttpOutput, bodyBytes: number, acted: boolean): NodeError {
+export function statusFailure(input: HttpInput, output: HttpOutput, bytes: Buffer, acted: boolean): NodeError {
   const status = output.status_code;
   const refused = status === 503 || (status >= 400 && status < 500 && status !== 408);
-  const said = bodyBytes > 0 && bodyBytes <= QUOTED_BODY_BYTES ? `: ${asText(output.body).trim()}` : '.';
+  const isQuoted = bytes.length > 0 && bytes.length <= QUOTED_BODY_BYTES && !output.body_encoding;
+  const said = isQuoted ? `: ${asText(output.body).trim()}` : '.';
   const answer = `${status} ${STATUS_CODES[status] ?? ''}`.trim();
   const advice = SHOULD_RETRY.get(output.headers['stripe-should-retry']);
   // A server that refuses a key, because it came with another request, has seen an earlier call under it.
-  const isAboutKey = bodyBytes <= KEY_REFUSAL_BYTES && /idempoten/i.test(asText(output.body));
+  const isAboutKey =
+    bytes.length <= KEY_REFUSAL_BYTES &&
+    /idempoten/i.test(output.body_encoding ? bytes.toString('latin1') : asText(output.body));
   return new NodeError('HTTP_STATUS', `${input.method} ${input.url} answered ${answer}${said}`, {
     transient: advice ?? (status === 408 || status === 429 || status >= 500),
     uncertain: acted || !refused,
@@ -50,7 +55,8 @@ export function statusFailure(input: HttpInput, output: HttpOutput, bodyBytes: n
 
 function classify(error: unknown): [code: string, message: string, transient: boolean] {
   if (error instanceof BraidError) {
-    return [error.code, error.message, error instanceof NodeError && error.traits.transient === true];
+    const transient = error instanceof NodeError ? error.traits.transient === true : error.kind === 'unavailable';
+    return [error.code, error.message, transient];
   }
   const { code } = error as NodeJS.ErrnoException;
   if (code === 'UND_ERR_INVALID_ARG' || code === 'UND_ERR_NOT_SUPPORTED') {

@@ -1,39 +1,57 @@
 import type { Dispatcher } from 'undici';
 import { defineNode, NodeError, type EffectContext, type EffectNode } from '../../engine/effect.js';
-import { bodyOf, decompressed } from './body.js';
-import { Call, type Response } from './call.js';
+import type { FileValue } from '../../values/file.js';
+import { bodyOf, plainBytes } from './body.js';
+import { Call, type Response, type Streams } from './call.js';
 import { httpInput, httpOutput, type HttpInput, type HttpOutput } from './contract.js';
+import { Cookies } from './cookies.js';
+import { saveDownload } from './download.js';
 import { callFailure, isOk, statusFailure } from './failure.js';
 import { addressGuard } from './guard.js';
+import { headerText } from './headers.js';
 import { isRedirect, redirected } from './redirect.js';
 import { firstRequest, webUrl } from './request.js';
 
 const MAX_REDIRECTS = 10;
 
 async function callHttp(agent: Dispatcher, input: HttpInput, context: EffectContext): Promise<HttpOutput> {
-  let request = firstRequest(input, context.idempotencyKey);
-  const call = new Call(agent, context, input.timeout_seconds);
+  let request = firstRequest(input, context);
+  const isFollowed = (status: number, location: unknown): location is string =>
+    input.follow_redirects && isRedirect(status) && location !== undefined;
+  const streams: Streams | undefined =
+    input.response &&
+    ((status, headers) => isOk(status, input.ok_statuses) && !isFollowed(status, headers['location']));
+  const call = new Call(agent, context, input.timeout_seconds, streams);
   let response: Response;
+  let file: FileValue | undefined;
+  let cookies: Cookies | undefined;
   let acted = false;
   try {
     for (let redirects = 0; ; redirects++) {
-      response = await call.send(request);
+      response = await call.send(cookies?.addedTo(request) ?? request);
+      if (response.setCookie) (cookies ??= new Cookies()).keep(request.url.origin, response.setCookie);
       const location = response.headers['location'];
-      if (!input.follow_redirects || !isRedirect(response.status) || location === undefined) break;
+      if (!isFollowed(response.status, location)) break;
       if (redirects === MAX_REDIRECTS) throw new NodeError('BAD_REDIRECT', `It redirects over ${MAX_REDIRECTS} times.`);
-      request = redirected(request, response.status, location, context.holdsSecret);
+      request = redirected(request, response.status, headerText(location), context.holdsSecret);
       context.movedTo(request.url.origin);
       acted = request.method !== input.method;
     }
     const encoding = response.headers['content-encoding'];
-    if (encoding) response.bytes = await decompressed(response.bytes, encoding);
+    if (response.stream) file = await saveDownload(call, response, response.stream, [input.url, request.url], context);
+    else if (encoding) response.bytes = await plainBytes(response.bytes, encoding);
   } catch (error) {
     throw callFailure(input, error, acted || call.sent);
   } finally {
     call.close();
   }
-  const output = { status_code: response.status, headers: response.headers, ...bodyOf(response, input.parse_body) };
-  if (!isOk(response.status, input.ok_statuses)) throw statusFailure(input, output, response.bytes.length, acted);
+  const output: HttpOutput = {
+    status_code: response.status,
+    headers: response.headers,
+    ...(file ? { body: file } : bodyOf(response, input.parse_body, context.lenient)),
+  };
+  if (cookies) output.cookies = cookies.valuesOf(request.url.origin);
+  if (!isOk(response.status, input.ok_statuses)) throw statusFailure(input, output, response.bytes, acted);
   return output;
 }
 

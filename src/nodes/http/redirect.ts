@@ -12,6 +12,10 @@ function isUpgrade(from: URL, to: URL): boolean {
   return from.protocol === 'http:' && from.port === '' && to.origin === `https://${from.hostname}`;
 }
 
+function holdsBytes(body: Request['body']): boolean {
+  return body instanceof Uint8Array ? body.length > 0 : Boolean(body);
+}
+
 function following(from: Request, status: number, url: URL): Request {
   // Browsers also turn a POST into a GET after a 301, but that would report success for a write that never happened.
   const fetchesResult = status === 303 ? from.method !== 'HEAD' : status === 302 && from.method === 'POST';
@@ -39,7 +43,7 @@ export function redirected(
       `It redirects to another origin, ${url.origin}, which would get ${what}. If you trust that origin, put it in "url".`,
     );
   if (!isUpgrade(from.url, url)) {
-    if (next.body) throw refusal("the request's body");
+    if (holdsBytes(next.body)) throw refusal("the request's body");
     // Servers that have moved commonly repeat the path and the query that they were asked for.
     if (holdsSecret(url.pathname + url.search)) throw refusal('a secret in the URL');
   }

@@ -1,20 +1,23 @@
 import { unescape } from 'node:querystring';
-import { asText, isObject, type Json } from '../../values/json.js';
+import type { FileValue } from '../../values/file.js';
 import { isIdempotent } from '../../engine/calls.js';
-import { NodeError } from '../../engine/effect.js';
+import type { EffectContext } from '../../engine/effect.js';
+import { encoding } from './charset.js';
 import type { HttpInput } from './contract.js';
+import { invalidInput } from './failure.js';
+import { fieldsOf, urlEncoded } from './form.js';
+import { headerValue } from './headers.js';
+import { requestBody, type Body } from './request-body.js';
 
 export interface Request {
   url: URL;
   method: HttpInput['method'];
   /** By lower-case name. */
   headers: Map<string, string>;
-  body?: string;
+  body?: Body;
 }
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
-
-const invalid = (message: string): NodeError => new NodeError('INVALID_INPUT', message);
 
 export function webUrl(text: string, base?: URL): URL | undefined {
   try {
@@ -25,46 +28,19 @@ export function webUrl(text: string, base?: URL): URL | undefined {
   }
 }
 
-function headerValue(name: string, given: string): string {
-  const value = given.trim();
-  if (/^[ -~]*$/.test(value)) return value;
-  if (/(?!\t)\p{Cc}/u.test(value)) throw invalid(`The header "${name}" holds a line break or a control character.`);
-  // The socket takes one byte for each character.
-  return Buffer.from(value).toString('latin1');
-}
+const UTF8 = encoding();
+/** The contract lets no map into `query`. */
+const isNeverFile = (_value: unknown): _value is FileValue => false;
 
-/** Nested values are named `a[b][0]`, as form APIs expect. */
-function formFields(name: string, value: Json): string[] {
-  if (value === null) return [];
-  if (typeof value !== 'object' && !`${name} ${value}`.isWellFormed())
-    throw invalid(`The field "${name}" holds half of a character, such as an emoji that was cut, and cannot be sent.`);
-  if (typeof value !== 'object') return [`${encodeURIComponent(name)}=${encodeURIComponent(value)}`];
-  return Object.entries(value).flatMap(([key, part]) => formFields(name === '' ? key : `${name}[${key}]`, part));
-}
-
-function queryText(query: NonNullable<HttpInput['query']>): string {
-  const fields = Object.entries(query).flatMap(([name, value]) =>
-    [value].flat().flatMap((one) => formFields(name, one)),
-  );
-  return fields.join('&');
-}
-
-function bodyText(body: Json, headers: Map<string, string>): string {
-  const type = headers.get('content-type');
-  if (type === undefined) {
-    headers.set('content-type', typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json');
-  } else if (isObject(body) && /x-www-form-urlencoded/i.test(type)) return formFields('', body).join('&');
-  return asText(body);
-}
-
-export function firstRequest(input: HttpInput, idempotencyKey: string): Request {
+export function firstRequest(input: HttpInput, context: EffectContext): Request {
   const url = webUrl(input.url);
-  if (!url) throw invalid(`url: "${input.url}" is not a URL that starts with http:// or https://.`);
-  const query = input.query && queryText(input.query);
+  if (!url) throw invalidInput(`url: "${input.url}" is not a URL that starts with http:// or https://.`);
+  const query = input.query && urlEncoded(fieldsOf(input.query, isNeverFile, true), UTF8);
   if (query) url.search += url.search ? `&${query}` : query;
 
   const headers = new Map<string, string>().set('user-agent', 'braid');
-  if (!isIdempotent(input.method)) headers.set('idempotency-key', headerValue('Idempotency-Key', idempotencyKey));
+  if (!isIdempotent(input.method))
+    headers.set('idempotency-key', headerValue('Idempotency-Key', context.idempotencyKey));
   if (url.username || url.password) {
     headers.set(
       'authorization',
@@ -72,11 +48,10 @@ export function firstRequest(input: HttpInput, idempotencyKey: string): Request 
     );
   }
   for (const [name, value] of Object.entries(input.headers ?? {})) {
-    if (!HEADER_NAME.test(name)) throw invalid(`"${name}" cannot be the name of a header.`);
+    if (!HEADER_NAME.test(name)) throw invalidInput(`"${name}" cannot be the name of a header.`);
     if (value !== null) headers.set(name.toLowerCase(), headerValue(name, String(value)));
   }
   headers.delete('content-length');
 
-  const body = input.body === undefined || input.body === null ? undefined : bodyText(input.body, headers);
-  return { url, method: input.method, headers, body };
+  return { url, method: input.method, headers, body: requestBody(input, headers, context) };
 }
