@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
+import type { ServerResponse } from 'node:http';
 import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -144,7 +145,7 @@ describe('a response as a file', () => {
       () => (outcome = 'saved'),
       ({ code }) => (outcome = code),
     );
-    const response: any = await asked.opened;
+    const response = (await asked.opened) as unknown as ServerResponse;
     vi.advanceTimersByTime(1000);
     for (let turn = 1; turn <= 3; turn++) {
       response.write(Buffer.alloc(step));

@@ -13,8 +13,7 @@ export const typed = (type: string) => ({ 'content-type': type });
 export async function serve(handler?: Handler, context = {}) {
   const server = await startServer(handler);
   onTestFinished(() => server.close());
-  const call = (input = {}, signal?: AbortSignal): Promise<any> =>
-    runEffect(http, { url: server.url, ...input }, signal, context);
+  const call = (input = {}, signal?: AbortSignal) => runEffect(http, { url: server.url, ...input }, signal, context);
   return { ...server, call };
 }
 
