@@ -24,7 +24,6 @@ import { WorkflowStore, type WorkflowTables } from './catalog/store.js';
 export interface Store extends CoreStores {
   workflows: WorkflowStore;
   batches: BatchStore;
-  files: FileStore;
   waits: WaitStore;
   spend: SpendStore;
   schedules: ScheduleStore;
@@ -50,16 +49,17 @@ export async function openStore(location: string, log?: Log): Promise<Store> {
   }
   const commits = new GroupCommit(db);
   const outbox = new Outbox(db, log);
+  const files = new FileStore(database);
   return {
     database,
     maskKey,
     outbox,
     workflows: new WorkflowStore(db as unknown as Kysely<WorkflowTables>),
-    runs: new RunStore(db, commits),
+    runs: new RunStore(db, commits, files.holds),
     runList: new RunList(db),
     batches: new BatchStore(database, commits),
-    files: new FileStore(database),
-    waits: new WaitStore(database),
+    files,
+    waits: new WaitStore(database, files.holds),
     journal: new JournalStore(database, commits),
     largeValues: new LargeValueStore(db, commits),
     spend: new SpendStore(db),

@@ -99,6 +99,8 @@ export class EffectRunner {
     const outcome =
       refusalOf(call, stops, interrupted) ??
       (await withCutOff(call, stops, (stop) => this.outcomeOf(call, stop, interrupted)));
+    const { files, log } = this.setup;
+    await files?.holdFor(outcome.output, { runId: call.run.id, log, isOver: () => stops.dropped.reason !== undefined });
     if (!interrupted || !this.nodes.get(call.uses)?.paid) return outcome;
     // What the lost worker spent is unknown, so record it as unpriced instead of zero.
     return { ...outcome, cost: addCost(outcome.cost, costOf(call.uses, { usd: null })) };

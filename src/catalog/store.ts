@@ -91,6 +91,12 @@ export class WorkflowStore {
     return { items: rows.map(toRow), total: Number(total) };
   }
 
+  /** The sources, as JSON strings, that may hold this text. */
+  async sourcesWith(text: string): Promise<string[]> {
+    const rows = this.db.selectFrom('braid_workflows').select('source').where('source', 'like', `%${text}%`);
+    return (await rows.execute()).map(({ source }) => source);
+  }
+
   async remove(row: Pick<WorkflowRow, 'provenance' | 'id' | 'path'>): Promise<void> {
     await this.db.deleteFrom('braid_workflows').where('key', '=', keyOf(row)).execute();
   }

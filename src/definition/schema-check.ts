@@ -5,10 +5,12 @@ import { Budget } from '../expressions/budget.js';
 import { patternFor } from '../expressions/pattern.js';
 import { fingerprint } from '../expressions/values.js';
 import { isObject, own, type Json, type JsonObject } from '../values/json.js';
+import { FILE_MARK, FILE_SHAPE } from './file-input.js';
 import { mapSubschemas } from './schema-walk.js';
 
 const PATTERN = 'pattern:';
 const MOST_PROBLEMS = 20;
+const NO_FILE = 'This must be a file: a value that an upload or a task gave, with no field changed.';
 
 // The library's `pattern` backtracks, and formats are its only hook. So each pattern becomes a format, which is looked
 // up here on demand: the table itself is frozen once Temporal's sandbox has loaded it.
@@ -26,7 +28,14 @@ function withoutSlowKeywords(schema: Json): Json {
   const { pattern, uniqueItems: _checkedBelow, ...safe } = mapSubschemas(schema, withoutSlowKeywords);
   if (safe['format'] === 'url') safe['format'] = 'uri';
   if (typeof pattern === 'string') safe['allOf'] = [safe['allOf'] ?? [], { format: PATTERN + pattern }].flat();
-  return safe;
+  if (!safe[FILE_MARK]) return safe;
+  // No value has the type "file", so what lacks a file's shape gets one error, and not one for each field.
+  return {
+    if: withoutSlowKeywords({ ...FILE_SHAPE, type: safe['type'] ?? 'object' }),
+    // oxlint-disable-next-line unicorn/no-thenable -- This is JSON Schema's keyword.
+    then: safe,
+    else: { type: 'file' },
+  };
 }
 
 const prepared = new WeakMap<JsonObject, { safe: JsonObject; hasUnique: boolean }>();
@@ -51,6 +60,7 @@ function findRepeats(schema: Json | undefined, value: Json | undefined, path: st
 function describeError({ keyword, error, instanceLocation }: OutputUnit, name: string): Problem {
   const keys = instanceLocation.split('/').slice(1);
   const path = [name, ...keys.map((key) => decodeURIComponent(key).replaceAll('~1', '/').replaceAll('~0', '~'))];
+  if (keyword === 'type' && error.endsWith('Expected "file".')) return problemAt(path.join('.'), NO_FILE);
   const message = keyword === 'false' ? 'This is not allowed.' : error.replace(`format "${PATTERN}`, 'the pattern "');
   return problemAt(path.join('.'), message.replace(/^Instance\b/, 'The value').replace('The value type', 'The type'));
 }

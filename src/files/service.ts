@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Log } from '../engine/effect.js';
-import { outlast } from '../store/outages.js';
+import { treeOf } from '../engine/ids.js';
+import { outlast, type Patience } from '../store/outages.js';
 import { BraidError } from '../values/errors.js';
-import type { Files, FileSource, FileValue } from '../values/file.js';
-import { inMib, limitError, LIMITS } from '../values/limits.js';
+import { fileTooLarge, type Files, type FileSource, type FileValue } from '../values/file.js';
+import { LIMITS } from '../values/limits.js';
+import { fileIdsIn, NO_TREE } from './holds.js';
 import { FileSigner } from './signer.js';
 import type { FileStore } from './store.js';
 
@@ -16,9 +18,6 @@ export interface FileCaller {
   log: Log;
   signal: AbortSignal;
 }
-
-export const fileTooLarge = (name: string): BraidError =>
-  limitError(`The file "${name}" is larger than the limit for one file, ${inMib(LIMITS.storedFileBytes)}.`);
 
 const fileNotFound = (label: string): BraidError =>
   new BraidError('FILE_NOT_FOUND', `The file "${label}" is not in the store. It may be past its retention.`, {
@@ -72,6 +71,7 @@ export class FileService implements Files {
     checkField('name', name);
     checkField('type', type);
     const { files } = this.store;
+    const tree = this.caller ? treeOf(this.caller.runId) : NO_TREE;
     const content = randomUUID();
     const hash = this.signer.newHash();
     let [size, position, isOwned] = [0, 0, false];
@@ -83,7 +83,7 @@ export class FileService implements Files {
         position += 1;
       }
       const file = this.signer.sign(hash, { name, type, size });
-      isOwned = await this.inStore(() => files.add({ file, content }));
+      isOwned = await this.inStore(() => files.add({ file, content }, tree));
       return file;
     } finally {
       // If the store is down, the sweep deletes the content later.
@@ -110,6 +110,14 @@ export class FileService implements Files {
     const stored = await this.inStore(() => this.store.files.find(id));
     if (!stored) throw fileNotFound(id);
     return stored.file;
+  }
+
+  /** Keeps the files in a node's output for as long as its run. They may be another run's. Never rejects. */
+  async holdFor(output: unknown, patience: Patience): Promise<void> {
+    const ids = fileIdsIn(output);
+    if (ids.size === 0) return;
+    // Only a worker that is stopping gives up. The call was made, so its outcome must still reach its run.
+    await outlast(() => this.store.files.holds.keep(treeOf(patience.runId), ids), patience).catch(() => undefined);
   }
 
   private inStore<Result>(work: () => Promise<Result>): Promise<Result> {

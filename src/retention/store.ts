@@ -18,8 +18,14 @@ const BY_TREE = [
   'braid_journal',
   'braid_spend',
   'braid_wakeups',
+  'braid_file_holds',
 ] as const;
 const BY_BATCH = ['braid_batch_items', 'braid_batch_results'] as const;
+/** Tables whose rows can come before their tree's first run, each with the column that tells a row's age. */
+const MAY_STRAY = [
+  ['braid_large_values', 'saved_at'],
+  ['braid_file_holds', 'held_at'],
+] as const;
 
 export interface Root {
   id: string;
@@ -119,12 +125,14 @@ export class RetentionStore {
     }
   }
 
-  /** Deletes large values that belong to no run, such as the input of a start that Temporal never accepted. */
+  /** Deletes large values and holds on files that belong to no run, such as those of a start that was never accepted. */
   async purgeStrayValues({ cutoff, openTrees }: Horizon, signal?: AbortSignal): Promise<void> {
-    const isStray = sql<boolean>`saved_at < ${cutoff} and not exists (select 1 from braid_runs where braid_runs.tree = braid_large_values.tree)`;
-    const strays = await this.db.selectFrom('braid_large_values').select('tree').distinct().where(isStray).execute();
-    for (const { tree } of strays) {
-      if (!openTrees.has(tree)) await this.deleteAll('braid_large_values', sql`tree = ${tree} and ${isStray}`, signal);
+    for (const [table, time] of MAY_STRAY) {
+      const isStray = sql<boolean>`${sql.ref(time)} < ${cutoff} and not exists (select 1 from braid_runs where braid_runs.tree = ${sql.table(table)}.tree)`;
+      const strays = await this.db.selectFrom(table).select('tree').distinct().where(isStray).execute();
+      for (const { tree } of strays) {
+        if (!openTrees.has(tree)) await this.deleteAll(table, sql`tree = ${tree} and ${isStray}`, signal);
+      }
     }
   }
 

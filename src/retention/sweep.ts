@@ -1,8 +1,9 @@
 import type { Core } from '../runs/core.js';
 import { treeOf } from '../engine/ids.js';
+import { sweepFiles, type FileReferrers } from './files.js';
 import type { RetentionStore, Root } from './store.js';
 
-export type RetentionCore = Core<{ retention: RetentionStore }>;
+export type RetentionCore = Core<{ retention: RetentionStore } & FileReferrers>;
 
 /** However short the retention, a caller that repeats a request within a day must not start a second run. */
 const SHORTEST_KEY_LIFE_MS = 86_400_000;
@@ -34,4 +35,6 @@ export async function sweep(core: RetentionCore, cutoff: number, signal?: AbortS
   await retention.purgeStrayValues(horizon, signal);
   await retention.purgeKeys(Math.min(cutoff, Date.now() - SHORTEST_KEY_LIFE_MS), signal);
   if (trees > 0) core.log.info({ trees }, 'Deleted run trees that were past their retention');
+  const files = await sweepFiles(core.store, signal);
+  if (files > 0) core.log.info({ files }, 'Deleted files that no run could refer to');
 }

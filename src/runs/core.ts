@@ -1,6 +1,7 @@
 import type { Catalog } from '../catalog/catalog.js';
 import type { Log } from '../engine/effect.js';
 import type { InlineNodes } from '../engine/run-state.js';
+import type { FileStore } from '../files/store.js';
 import type { JournalStore } from '../hosts/express/store.js';
 import type { Observer } from '../metrics/observer.js';
 import type { Database } from '../store/database.js';
@@ -17,11 +18,12 @@ import type { RunStore } from './store.js';
 
 export interface CoreStores {
   database: Database;
-  /** A random value that seals masks. It must reach no history, log or API response. */
+  /** A random value that seals masks and signs files. It must reach no history, log or API response. */
   maskKey: string;
   outbox: Outbox;
   idempotency: IdempotencyStore;
   largeValues: LargeValueStore;
+  files: FileStore;
   runs: RunStore;
   runList: RunList;
   journal: JournalStore;

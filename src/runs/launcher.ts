@@ -8,6 +8,7 @@ import type { Program } from '../definition/workflow.js';
 import { ENGINE } from '../engine/engines.js';
 import { rootRunId } from '../engine/ids.js';
 import type { Decisions, Inherited, RunStart } from '../engine/run.js';
+import { admitFiles } from '../files/inputs.js';
 import { searchableId } from '../nodes/subflow/contract.js';
 import { newMasking } from '../secrets/seal.js';
 import type { Commit } from '../store/outbox.js';
@@ -54,6 +55,7 @@ export class Launcher {
     const { workflow } = rootOf(program);
     bindInput(workflow, input);
     const id = rootRunId(workflow.name, token);
+    await admitFiles(this.core.store, id, workflow, input);
     const baseUrl = (this.core.options.publicUrl ?? DEFAULT_PUBLIC_URL).replace(/\/+$/, '');
     const conversationId = plan.conversationId ?? searchableId.min(1).safeParse(valueAt(input, 'conversation_id')).data;
     const callbacks = { baseUrl, secret: randomBytes(16).toString('hex') };

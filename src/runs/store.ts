@@ -6,6 +6,7 @@ import { rootOf } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
 import { treeOf } from '../engine/ids.js';
 import type { RunRecord, RunRequest, RunStart } from '../engine/run.js';
+import type { FileHolds } from '../files/holds.js';
 import type { Db } from '../store/database.js';
 import type { GroupCommit } from '../store/group-commit.js';
 import type { RunRow } from '../store/tables.js';
@@ -91,6 +92,7 @@ export class RunStore {
   constructor(
     private readonly db: Db,
     commits: GroupCommit,
+    private readonly holds: FileHolds,
   ) {
     this.insert = commits.writer((trx, openings: Opening[]) => this.insertAll(trx, openings));
     this.update = commits.writer(async (trx, endings: [string, RunRecord][]) => {
@@ -143,6 +145,10 @@ export class RunStore {
         .onConflict((clash) => clash.doNothing())
         .execute();
     const rows = openings.map(rowOf);
+    await this.holds.add(trx, [
+      ...programs.map(({ tree, body }) => ({ tree, value: body })),
+      ...rows.map(({ tree, input }) => ({ tree, value: input })),
+    ]);
     const { numInsertedOrUpdatedRows } = await trx
       .insertInto('braid_runs')
       .values(rows)

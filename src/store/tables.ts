@@ -111,7 +111,8 @@ export interface Tables {
   braid_outbox: { id: string; kind: string; target: string; subject: string | null; due_at: number };
   braid_wakeups: { name: string; tree: string };
   braid_cursors: { name: string; position: string; due_at: number };
-  braid_files: { id: string; content: string; used_at: number; value: string };
+  braid_files: { id: string; content: string; value: string };
+  braid_file_holds: { tree: string; file: string; held_at: number };
   braid_loose_contents: { content: string; written_at: number };
   braid_file_chunks: { content: string; position: number; bytes: Uint8Array };
   braid_mask_key: { key: string };

@@ -2,6 +2,7 @@ import type { SelectQueryBuilder } from 'kysely';
 import type { Json, JsonObject } from '../values/json.js';
 import { treeOf } from '../engine/ids.js';
 import type { Wait, WaitChange } from '../engine/services.js';
+import type { FileHolds } from '../files/holds.js';
 import type { Database, Db } from '../store/database.js';
 import type { Send } from '../store/outbox.js';
 import { markLooked, wake } from '../store/wakeups.js';
@@ -29,7 +30,10 @@ export class WaitStore {
   private readonly db: Db;
   private lastSentAt = 0;
 
-  constructor(private readonly database: Database) {
+  constructor(
+    private readonly database: Database,
+    private readonly holds: FileHolds,
+  ) {
     this.db = database.db;
   }
 
@@ -82,6 +86,7 @@ export class WaitStore {
     if (row.closed_at !== null) return JSON.parse(row.answer ?? 'null') as JsonObject | null;
     const answer = await decide();
     if (answer === undefined) return null;
+    await this.holds.add(trx, [{ tree: treeOf(id), value: answer }]);
     await trx
       .updateTable('braid_waits')
       .set({ closed_at: Date.now(), answer: JSON.stringify(answer) })
@@ -120,6 +125,7 @@ export class WaitStore {
       taken: 0,
       payload: JSON.stringify(payload),
     };
+    await this.holds.add(trx, [{ tree: row.tree, value: row.payload }]);
     await trx
       .insertInto('braid_events')
       .values(row)

@@ -6,12 +6,13 @@ import type { KeyPath } from '../../expressions/compile.js';
 import { compilePattern } from '../../expressions/pattern.js';
 import { isObject, own, valueAt, type Json, type JsonObject } from '../../values/json.js';
 import { LIMITS } from '../../values/limits.js';
+import { withFileType } from '../file-input.js';
 import { schemaProblems } from '../schema-check.js';
 import { mapSubschemas } from '../schema-walk.js';
 import type { Report } from './report.js';
 
 const MOST_SCHEMAS = 10_000;
-const TYPES = ['string', 'number', 'integer', 'boolean', 'object', 'array', 'null'] as const;
+const TYPES = ['string', 'number', 'integer', 'boolean', 'object', 'array', 'null', 'file'] as const;
 
 function all(schema: z.ZodType, names: string): Record<string, z.ZodType> {
   return Object.fromEntries(names.split(' ').map((name) => [name, schema]));
@@ -81,9 +82,9 @@ function compileSchema(root: JsonObject, rootPath: KeyPath, report: Report): Jso
         '"uniqueItems" works only on an input itself and under "properties" and "items".',
       );
     }
-    if (typeof $ref !== 'string') return schema;
+    if (typeof $ref !== 'string') return withFileType(schema);
     const referred = compile(resolve($ref, path), [...path, '$ref'], false);
-    return { ...schema, allOf: [schema['allOf'] ?? [], referred].flat() };
+    return withFileType({ ...schema, allOf: [schema['allOf'] ?? [], referred].flat() });
   }
 
   return compile(root, rootPath, true) as JsonObject;

@@ -31,10 +31,11 @@ const SCHEMA = `
   drop table schedule_requests`;
 
 const fileTables = (binary: string): string => `
-  create table braid_files (
-    id text primary key, content text not null, used_at double precision not null, value text not null
+  create table braid_files (id text primary key, content text not null, value text not null);
+  create table braid_file_holds (
+    tree text not null, file text not null, held_at double precision not null, primary key (tree, file)
   );
-  create index files_by_use on braid_files (used_at, id);
+  create index holds_by_file on braid_file_holds (file);
   create table braid_loose_contents (content text primary key, written_at double precision not null);
   create table braid_file_chunks (
     content text not null, position integer not null, bytes ${binary} not null, primary key (content, position)
