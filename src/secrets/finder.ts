@@ -1,3 +1,4 @@
+import type { FileSigner } from '../files/signer.js';
 import { MARKED_MASK, PLAIN_MASK } from '../values/masks.js';
 import { formsOf } from './forms.js';
 import { mapTexts, type Change, type Leaf } from './texts.js';
@@ -26,7 +27,10 @@ export class Finder {
   /** Has a group for each secret. */
   private readonly pattern: RegExp;
 
-  constructor(secrets: string[]) {
+  constructor(
+    secrets: string[],
+    private readonly signer?: FileSigner,
+  ) {
     this.secrets = secrets.toSorted((first, second) => second.length - first.length);
     this.pattern = new RegExp(this.secrets.map((secret) => `(${formsOf(secret)})`).join('|'), 'g');
   }
@@ -64,7 +68,13 @@ export class Finder {
   }
 
   private change<Value>(value: Value, change: Change): Value {
-    return this.secrets.length === 0 ? value : mapTexts(value, change);
+    if (this.secrets.length === 0) return value;
+    // A secret can be in a genuine file's id or size only by chance, and masking it there would spoil the file.
+    const spares = (part: object): boolean =>
+      this.signer !== undefined &&
+      this.signer.isFile(part) &&
+      [part.name, part.type].every((text) => change(text, false) === text);
+    return mapTexts(value, Object.assign(change, { spares }));
   }
 
   private replace(text: string, maskFor: MaskFor): string {

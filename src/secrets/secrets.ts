@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Masking } from '../engine/run.js';
 import type { SecretSlot } from '../expressions/render.js';
+import { FileSigner } from '../files/signer.js';
 import { BraidError } from '../values/errors.js';
 import { isObject, own, type Json } from '../values/json.js';
 import { markedMask } from '../values/masks.js';
@@ -66,7 +67,11 @@ export class Secrets {
     });
     const key = found.map(([variable]) => variable).join('\0');
     let finder = this.finders.get(key);
-    if (!finder) this.finders.set(key, (finder = new Finder(found.map(([, value]) => value.trim()))));
+    if (!finder) {
+      const secrets = found.map(([, value]) => value.trim());
+      const signer = this.storeKey === undefined ? undefined : new FileSigner(this.storeKey);
+      this.finders.set(key, (finder = new Finder(secrets, signer)));
+    }
     return finder;
   }
 

@@ -1,7 +1,7 @@
 export type Leaf = string | number;
 
 /** `isMessage`: the text is the whole value, or stands under the key `message`. */
-export type Change = (leaf: Leaf, isMessage: boolean) => Leaf;
+export type Change = ((leaf: Leaf, isMessage: boolean) => Leaf) & { spares?: (part: object) => boolean };
 
 function changed(value: unknown, change: Change, isMessage: boolean): unknown {
   if (typeof value === 'string' || typeof value === 'number') return change(value, isMessage);
@@ -10,6 +10,7 @@ function changed(value: unknown, change: Change, isMessage: boolean): unknown {
     const items = value.map((item) => changed(item, change, false));
     return items.some((item, index) => item !== value[index]) ? items : value;
   }
+  if (change.spares?.(value)) return value;
   let differs = false;
   const entries = Object.entries(value).map(([key, part]) => {
     const entry = [String(change(key, false)), changed(part, change, key === 'message')] as const;
