@@ -12,6 +12,7 @@ import { ContractPipe } from './http/inputs.js';
 import { keyGuard } from './http/key-guard.js';
 import { factsOf, ProblemFilter, sendProblem } from './http/problems.js';
 import { requestLog } from './http/request-log.js';
+import { streamBodies } from './http/streamed-body.js';
 import { UnreadInputGuard } from './http/unread-input.js';
 import { Waits } from './http/waits.js';
 import { serveDocs } from './openapi/document.js';
@@ -49,6 +50,7 @@ export async function createApplication(
   fastify.addHook('onRequest', keyGuard(apiKey));
   fastify.addHook('onResponse', requestLog(log, braid.core.options.observer));
   readBodies(fastify);
+  streamBodies(fastify);
 
   const module = { module: ApiModule, providers: [{ provide: Braid, useValue: braid }] };
   // The shared `NestFactory` keeps settings, and Nest has one logger for a process: both belong to a host.

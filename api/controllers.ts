@@ -2,6 +2,7 @@ import type { Type } from '@nestjs/common';
 import { ApprovalsController } from './approvals.controller.js';
 import { ApprovalPageController } from './console-approval.controller.js';
 import { EventsController } from './events.controller.js';
+import { FilesController } from './files.controller.js';
 import { NodesController } from './nodes.controller.js';
 import { RunsController } from './runs.controller.js';
 import { SchedulesController } from './schedules.controller.js';
@@ -15,6 +16,7 @@ export const CONTROLLERS: Type[] = [
   TasksController,
   ApprovalsController,
   EventsController,
+  FilesController,
   SchedulesController,
   WorkflowsController,
   NodesController,

@@ -8,8 +8,15 @@ import { decodeText } from '../src/values/text.js';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'There is no such file.',
+  EEXIST: 'It exists already.',
   EISDIR: 'It is a folder.',
 };
+
+export const fileFault = (error: unknown): string =>
+  CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+
+export const unreadable = (path: string, error: unknown): BraidError =>
+  new BraidError('UNREADABLE_FILE', `${path} cannot be read. ${fileFault(error)}`);
 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Write a whole number.');
@@ -43,8 +50,7 @@ export async function readText(path: string): Promise<string> {
     }
   } catch (error) {
     if (error instanceof BraidError) throw error;
-    const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
-    throw new BraidError('UNREADABLE_FILE', `${path} cannot be read. ${cause}`);
+    throw unreadable(path, error);
   }
   const text = decodeText(Buffer.concat(chunks));
   if (text === undefined) throw new BraidError('UNREADABLE_FILE', `${path} cannot be read. Save it as UTF-8.`);

@@ -4,26 +4,30 @@ import { parseJson } from '../src/values/json-text.js';
 import { isObject, own, type Json } from '../src/values/json.js';
 import { checkedSize } from '../src/values/limits.js';
 import { suggest } from '../src/values/nearest.js';
+import type { Api } from './api/api.js';
 import { jsonArgument, readValue } from './arguments.js';
+import { checkUploadable, upload } from './client/upload.js';
 import { collect } from './settings.js';
 
 export interface InputOptions {
   input?: string;
   inputFile?: string;
   set?: string[];
+  file?: string[];
 }
 
 export function addInputOptions(command: Command): Command {
   return command
     .addOption(new Option('--input <json>', 'the input, as JSON').conflicts('inputFile'))
     .option('--input-file <file>', 'the input, from a JSON or YAML file; - reads JSON from standard input')
-    .option('--set <key=value>', 'one input, over the others; a key may be a dot path; repeatable', collect);
+    .option('--set <key=value>', 'one input, over the others; a key may be a dot path; repeatable', collect)
+    .option('--file <key=path>', 'one input that is a file, which is uploaded; repeatable', collect);
 }
 
 function withValue(whole: Json | undefined, [key, ...rest]: string[], value: Json, path: string): Json {
   if (key === undefined) return value;
   const object = whole ?? {};
-  if (!isObject(object)) throw new BraidError('INVALID_INPUT', `--set ${path}: only an object has a key "${key}".`);
+  if (!isObject(object)) throw new BraidError('INVALID_INPUT', `${path}: only an object has a key "${key}".`);
   return { ...object, [key]: withValue(own(object, key), rest, value, path) };
 }
 
@@ -35,25 +39,38 @@ function jsonOrText(text: string): Json {
   }
 }
 
+function pairsOf(given: string[], usage: string): [key: string, text: string][] {
+  return given.map((pair) => {
+    const [, key, text = ''] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+    if (key === undefined) throw new BraidError('INVALID_INPUT', `${usage}, not "${pair}".`);
+    return [key, text];
+  });
+}
+
 /** A run's input as the flags give it. */
 export class GivenInput {
   private readonly keptAsText = new Set<string>();
 
   private constructor(
-    private readonly base: Json | undefined,
+    private base: Json | undefined,
     private readonly settings: [path: string, text: string][],
+    private readonly files: [path: string, source: string][],
   ) {}
 
-  static async read({ input, inputFile, set = [] }: InputOptions): Promise<GivenInput> {
-    const settings = set.map((setting): [string, string] => {
-      const [, path, text = ''] = /^([^=]+)=(.*)$/s.exec(setting) ?? [];
-      if (path === undefined) throw new BraidError('INVALID_INPUT', `--set takes key=value, not "${setting}".`);
-      return [path, text];
-    });
+  static async read({ input, inputFile, set = [], file = [] }: InputOptions): Promise<GivenInput> {
+    const settings = pairsOf(set, '--set takes key=value');
+    const files = pairsOf(file, '--file takes key=path');
+    for (const [, source] of files) await checkUploadable(source);
     const inline = input === undefined ? undefined : jsonArgument(input, '--input');
-    const given = new GivenInput(inputFile === undefined ? inline : await readValue(inputFile), settings);
+    const given = new GivenInput(inputFile === undefined ? inline : await readValue(inputFile), settings, files);
     checkedSize(given.value(), 'The input');
     return given;
+  }
+
+  /** Uploads the files, and puts them in the input. */
+  async upload(api: Api): Promise<void> {
+    for (const [path, source] of this.files)
+      this.base = withValue(this.base, path.split('.'), await upload(api, source), path);
   }
 
   /** `--set zip=12345` is a number, unless the workflow refuses that: then it is sent again as text. */
@@ -82,7 +99,7 @@ export class GivenInput {
   misspellings(declared: string[]): string[] {
     const given = Object.keys(Object(this.value()) as object);
     const unset = declared.filter((name) => !given.includes(name));
-    const keys = new Set(this.settings.map(([path]) => path.replace(/\..*/s, '')));
+    const keys = new Set([...this.settings, ...this.files].map(([path]) => path.replace(/\..*/s, '')));
     return [...keys].flatMap((key) => {
       const hint = declared.includes(key) ? '' : suggest(key, unset);
       return hint.includes('Did you mean') ? `The workflow declares no input "${key}".${hint}` : [];

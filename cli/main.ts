@@ -6,6 +6,7 @@ import { addAgentCommands } from './commands/agent.js';
 import { addAnswerCommands } from './commands/answers.js';
 import { addBatchCommands } from './commands/batches.js';
 import { addCheckCommand } from './commands/check.js';
+import { addDownloadCommand } from './commands/download.js';
 import { addImportCommand } from './commands/import.js';
 import { addInitCommand } from './commands/init.js';
 import { addMcpCommands } from './commands/mcp.js';
@@ -22,7 +23,7 @@ import { addGlobalOptions } from './settings.js';
 
 // A command imports what is heavy inside its action, so that the others start quickly.
 const COMMAND_GROUPS = {
-  'Runs:': [addRunCommands, addRunsCommands, addBatchCommands],
+  'Runs:': [addRunCommands, addRunsCommands, addBatchCommands, addDownloadCommand],
   'People and events:': [addAnswerCommands],
   'Schedules:': [addScheduleCommands],
   'Agents:': [addAgentCommands, addWorkspaceCommands, addMcpCommands],

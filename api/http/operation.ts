@@ -3,8 +3,9 @@ import { RouteConfig } from '@nestjs/platform-fastify';
 import { ApiOperation, ApiResponse } from '@nestjs/swagger';
 import type { z } from 'zod';
 import type { BodyRules } from './body.js';
+import type { StreamRules } from './streamed-body.js';
 
-interface OperationFacts extends BodyRules {
+interface OperationFacts extends BodyRules, StreamRules {
   /** The method's name in a generated client, such as `startRun`. */
   id: string;
   summary: string;
@@ -13,6 +14,8 @@ interface OperationFacts extends BodyRules {
   status?: number;
   /** `.meta({ id })` gives it a name in a generated client. */
   returns?: z.ZodType;
+  /** It answers with a file's bytes, of any type. */
+  returnsBytes?: boolean;
   /** Documents a body that the client class checks by itself. Otherwise use `@Body({ schema })`. */
   takes?: z.ZodType;
   isBodyOptional?: boolean;
@@ -31,12 +34,12 @@ const withParameterTypes: MethodDecorator = (target, method, { value }) => {
 
 /** What a route takes and gives, for the server and for the OpenAPI document. */
 export function Operation(facts: OperationFacts): MethodDecorator {
-  const { id, summary, description, returns, status = returns ? 200 : 204, reads, limitBytes } = facts;
+  const { id, summary, description, returns, status = returns ? 200 : 204, reads, limitBytes, isStreamed } = facts;
   OPERATIONS.set(id, facts);
   return applyDecorators(
     withParameterTypes,
     HttpCode(status),
-    RouteConfig({ reads, limitBytes }),
+    RouteConfig({ reads, limitBytes, isStreamed }),
     ApiOperation({ operationId: id, summary, description }),
     ApiResponse({ status, description: summary, standardSchema: returns }),
   );

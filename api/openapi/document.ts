@@ -11,12 +11,13 @@ type OperationObject = NonNullable<OpenAPIObject['paths'][string]['get']>;
 type Refer = (contract: z.ZodType, io: 'input' | 'output') => object;
 
 const TEXT = { schema: { type: 'string' } };
+const BINARY = { schema: { type: 'string', format: 'binary' } };
 
 const OTHER_BODIES = {
   json: {},
   payload: { 'application/x-www-form-urlencoded': { schema: { type: 'object' } }, 'text/plain': TEXT },
   text: { 'application/yaml': TEXT },
-  bytes: { 'application/octet-stream': { schema: { type: 'string', format: 'binary' } } },
+  bytes: { 'application/octet-stream': BINARY },
 };
 
 /** Adds what follows from the rules that all routes share. */
@@ -25,6 +26,7 @@ function complete(method: string, path: string, operation: OperationObject, refe
     takes,
     reads = 'json',
     errors = {},
+    returnsBytes,
     isBodyOptional = reads === 'payload',
   } = OPERATIONS.get(operation.operationId ?? '') ?? {};
   if (takes ?? reads !== 'json') {
@@ -32,6 +34,7 @@ function complete(method: string, path: string, operation: OperationObject, refe
     operation.requestBody = { content: { ...json, ...OTHER_BODIES[reads] } };
   }
   if (operation.requestBody) Object.assign(operation.requestBody, { required: !isBodyOptional });
+  if (returnsBytes) Object.assign(operation.responses[200] ?? {}, { content: { '*/*': BINARY } });
   const isGuarded = path.startsWith(GUARDED);
   const others = (operation.parameters ?? []).filter((parameter) => 'in' in parameter && parameter.in !== 'path');
   const inPath = Array.from(path.matchAll(/{(\w+)}/g), ([, name = '']) => ({

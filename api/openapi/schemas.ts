@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { batchChangeSchema } from '../../src/batches/service.js';
+import { fileSchema } from '../../src/files/value.js';
 import { runSchema, taskSchema } from '../../src/runs/shapes.js';
 import { batchSchema } from '../../src/batches/shapes.js';
 import { approvalSchema } from '../../src/waits/shapes.js';
@@ -24,6 +25,8 @@ const NAMED = {
   ItemResult: itemResultSchema,
   SubflowInput: subflowInput,
   SubflowOutput: subflowOutput,
+  // A type named `File` would hide the browser's own.
+  FileValue: fileSchema,
   Approval: approvalSchema,
   ApprovalAnswer: approvalAnswerSchema,
 };

@@ -3,6 +3,10 @@ import { createParser } from 'eventsource-parser';
 import { BraidError, messageOf, type ErrorKind, type Problem } from '../../src/values/errors.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
+type Body = string | AsyncIterable<Uint8Array> | undefined;
+
+/** Unless a redirect is ruled out, `fetch` keeps the whole body in memory, to send it again. */
+const STREAMED = { duplex: 'half', redirect: 'error', window: null } as const;
 
 const KINDS: Record<number, ErrorKind> = { 404: 'not_found', 409: 'conflict', 413: 'too_large' };
 
@@ -48,19 +52,46 @@ export class Api {
     return this.send(method, path, JSON.stringify(body), { 'content-type': 'application/json', ...headers });
   }
 
-  private async send<Answer>(method: string, path: string, body: string | undefined, more: object): Promise<Answer> {
-    const headers = { authorization: `Bearer ${this.key}`, ...more };
-    let response: Response;
-    let text: string;
+  /** Posts bytes as they come. */
+  uploadBytes<Answer>(path: string, bytes: AsyncIterable<Uint8Array>): Promise<Answer> {
+    return this.send('POST', path, bytes, {});
+  }
+
+  /** The bytes of a response, as they come. */
+  async download(path: string): Promise<AsyncIterable<Uint8Array>> {
+    const response = await this.fetch('GET', path, undefined, {});
+    if (!response.ok) return this.answerOf(response);
+    return this.bytesOf(response);
+  }
+
+  private async *bytesOf({ body }: Response): AsyncGenerator<Uint8Array> {
     try {
-      response = await fetch(`${this.url}/api/v1${path}`, { method, headers, body });
-      text = await response.text();
+      yield* body ?? [];
     } catch (error) {
-      const cause = messageOf((error as Error).cause ?? error) || 'no connection';
-      throw new BraidError('SERVER_UNREACHABLE', `Braid does not answer at ${this.url}: ${cause}.`, {
-        kind: 'unavailable',
-      });
+      this.unreachable(error);
     }
+  }
+
+  private readonly unreachable = (error: unknown): never => {
+    const cause = (error as Error).cause ?? error;
+    // The source of an upload failed.
+    if (cause instanceof BraidError) throw cause;
+    const message = `Braid does not answer at ${this.url}: ${messageOf(cause) || 'no connection'}.`;
+    throw new BraidError('SERVER_UNREACHABLE', message, { kind: 'unavailable' });
+  };
+
+  private fetch(method: string, path: string, body: Body, more: object): Promise<Response> {
+    const headers = { authorization: `Bearer ${this.key}`, ...more };
+    const request = { method, headers, body, ...(typeof body === 'object' && STREAMED) };
+    return fetch(`${this.url}/api/v1${path}`, request).catch(this.unreachable);
+  }
+
+  private async send<Answer>(method: string, path: string, body: Body, more: object): Promise<Answer> {
+    return this.answerOf(await this.fetch(method, path, body, more));
+  }
+
+  private async answerOf<Answer>(response: Response): Promise<Answer> {
+    const text = await response.text().catch(this.unreachable);
     if (response.status === 204) return undefined as Answer;
     const kind = response.status >= 500 ? 'unavailable' : KINDS[response.status];
     if (!response.headers.get('content-type')?.includes('json')) {

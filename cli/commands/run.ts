@@ -42,11 +42,12 @@ async function run(target: string, options: RunOptions): Promise<void> {
   const workspace = options.workspace === undefined ? undefined : await openWorkspace(options.workspace, options);
   await withApi(options, 'works', async (api, connection) => {
     const plan = { ...(await planOf(target, connection, envOf(options))), conversation_id: options.conversation };
+    await given.upload(api);
     const send = (input: unknown, key?: string): Promise<Run> =>
       api.post('/runs', { ...plan, input, workspace: workspace?.folder.id }, key);
     const work = async (): Promise<void> => {
       const started = await given.sendWith(send, options.idempotencyKey);
-      if (options.set) await warnOfMisspellings(api, started, given);
+      if (options.set ?? options.file) await warnOfMisspellings(api, started, given);
       await present(connection, options, started);
     };
     await (workspace && !options.detach ? workspace.during(connection, work) : work());

@@ -65,6 +65,7 @@ function fieldsOf(options: FieldOptions, params: unknown): object {
 async function create(workflow: string, options: FieldOptions): Promise<void> {
   const input = await GivenInput.read(options);
   await withApi(options, 'works', async (api) => {
+    await input.upload(api);
     const schedule = await input.sendWith((params) =>
       api.post<ScheduleView>('/schedules', fieldsOf({ ...options, workflow }, params)),
     );
@@ -75,10 +76,12 @@ async function create(workflow: string, options: FieldOptions): Promise<void> {
 function update(id: string, options: FieldOptions): Promise<void> {
   return withApi(options, 'works', async (api) => {
     const path = route`/schedules/${id}`;
-    // Alone, --set changes one input and keeps the others.
-    const keepsInput = options.set !== undefined && (options.input ?? options.inputFile) === undefined;
+    // Alone, --set or --file changes one input and keeps the others.
+    const keepsInput =
+      (options.set ?? options.file) !== undefined && (options.input ?? options.inputFile) === undefined;
     const kept = keepsInput ? JSON.stringify((await api.get<ScheduleView>(path)).params) : options.input;
     const input = await GivenInput.read({ ...options, input: kept });
+    await input.upload(api);
     printResult(
       options,
       await input.sendWith((params) => api.request<ScheduleView>('PATCH', path, fieldsOf(options, params))),

@@ -6,7 +6,7 @@ export interface Change<Result> {
   path: string;
   method?: 'POST' | 'PATCH';
   /** May throw a `Problem` about what was typed. */
-  body?: () => object;
+  body?: () => object | Promise<object>;
   onDone: (result: Result) => void;
 }
 
@@ -29,7 +29,7 @@ export function useAction(): Action {
     attempt.current = { isOpen: true };
     setState({ isBusy: true });
     try {
-      const response = await request(path, { method, body: body?.() ?? {}, idempotencyKey });
+      const response = await request(path, { method, body: (await body?.()) ?? {}, idempotencyKey });
       onDone((await response.json()) as Result);
       attempt.current = { isOpen: false };
       setState({ isBusy: false });

@@ -33,6 +33,7 @@ export function problemOf(error: unknown): Problem {
 
 interface Options {
   method?: string;
+  /** A `Blob` is sent as it is, and anything else as JSON. */
   body?: object;
   idempotencyKey?: string;
   signal?: AbortSignal;
@@ -41,14 +42,15 @@ interface Options {
 /** Calls the API with the key. If the key is refused, the browser is signed out. */
 export async function request(path: string, { body, idempotencyKey, ...options }: Options): Promise<Response> {
   const { key } = session.get();
+  const json = body instanceof Blob ? undefined : body && JSON.stringify(body);
   const response = await fetch(`api/v1/${path}`, {
     ...options,
     cache: 'no-store',
-    body: body && JSON.stringify(body),
+    body: body instanceof Blob ? body : json,
     headers: {
       // `fetch` throws on what a header cannot hold, which would look like an outage and not like a wrong key.
       authorization: `Bearer ${key?.replace(/[^ -\u00ff]/g, '?')}`,
-      ...(body && { 'content-type': 'application/json' }),
+      ...(json && { 'content-type': 'application/json' }),
       ...(idempotencyKey && { 'idempotency-key': idempotencyKey }),
     },
   });

@@ -1,14 +1,10 @@
 import { useMemo, type ReactNode } from 'react';
+import { download } from './download.js';
 import { excerpt } from './excerpt.js';
+import { FileLinks } from './files.js';
 import { count, cut } from './format.js';
 
 const SHOWN_CHARACTERS = 10_000;
-
-function download(name: string, text: string): void {
-  const href = URL.createObjectURL(new Blob([text], { type: 'application/octet-stream' }));
-  Object.assign(document.createElement('a'), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
 
 /** Text as it is, and any other value as JSON. A long one is cut, and can be downloaded whole. */
 export function Value({ title, value }: { title: string; value: unknown }): ReactNode {
@@ -34,6 +30,7 @@ export function Value({ title, value }: { title: string; value: unknown }): Reac
           </button>
         </p>
       )}
+      <FileLinks value={value} />
     </figure>
   );
 }

@@ -1,6 +1,8 @@
+import { FILE_MARK } from '../../src/definition/file-input.js';
+import { LIMITS, inMib } from '../../src/values/limits.js';
 import { parseJson } from '../../src/values/json-text.js';
 import { isObject, type Json, type JsonObject } from '../../src/values/json.js';
-import { Problem } from '../api/request.js';
+import { Problem, request } from '../api/request.js';
 import type { Fields } from '../ui/form.js';
 
 /** An input's field is `input NAME`, so this name is no input's. */
@@ -16,6 +18,12 @@ export function typesOf(schema: JsonObject): string[] {
 export function choicesOf(schema: JsonObject): Json[] | undefined {
   if (Array.isArray(schema['enum'])) return schema['enum'];
   return schema['type'] === 'boolean' ? [true, false] : undefined;
+}
+
+/** Whether the input is picked from the disk: it is one file, or a list of them. */
+export function pickerOf(schema: JsonObject): 'file' | 'files' | undefined {
+  if (schema[FILE_MARK]) return 'file';
+  return isObject(schema['items']) && schema['items'][FILE_MARK] ? 'files' : undefined;
 }
 
 function refusal(path: string, message: string): Problem {
@@ -40,7 +48,27 @@ function valueOf(name: string, schema: JsonObject, text: string): Json {
 export function inputFrom(inputs: Record<string, JsonObject>, field: Fields): JsonObject {
   const others = valueOf('Other inputs', { type: 'object' }, field(OTHERS).trim() || '{}');
   if (!isObject(others)) throw refusal('Other inputs', 'Write a JSON object, such as {"name": "value"}.');
-  const filled = Object.entries(inputs).filter(([name]) => field(fieldOf(name)) !== '');
+  const filled = Object.entries(inputs).filter(([name, schema]) => !pickerOf(schema) && field(fieldOf(name)) !== '');
   const named = filled.map(([name, schema]) => [name, valueOf(name, schema, field(fieldOf(name)))] as const);
   return { ...others, ...Object.fromEntries(named) };
+}
+
+async function upload(name: string, file: File): Promise<Json> {
+  if (file.size > LIMITS.storedFileBytes)
+    throw refusal(name, `A file can have at most ${inMib(LIMITS.storedFileBytes)}.`);
+  // A slice has no type, so the server goes by the name. On Windows, a browser gives a CSV file the type of Excel's.
+  const response = await request(`files?name=${encodeURIComponent(file.name)}`, { method: 'POST', body: file.slice() });
+  return (await response.json()) as Json;
+}
+
+/** Uploads the files that were picked, and gives the inputs that they make. */
+export async function uploadedInputs(inputs: Record<string, JsonObject>, data: FormData): Promise<JsonObject> {
+  const uploaded: [string, Json][] = [];
+  for (const [name, schema] of Object.entries(inputs)) {
+    // A picker that was left blank gives one file with no name.
+    const picked = data.getAll(fieldOf(name)).filter((file): file is File => file instanceof File && file.name !== '');
+    const files = await Promise.all(picked.map((file) => upload(name, file)));
+    if (files[0]) uploaded.push([name, pickerOf(schema) === 'files' ? files : files[0]]);
+  }
+  return Object.fromEntries(uploaded);
 }

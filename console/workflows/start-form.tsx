@@ -6,12 +6,13 @@ import { linkTo } from '../route.js';
 import { onSubmit } from '../ui/form.js';
 import { cut } from '../ui/format.js';
 import { ProblemNotice } from '../ui/states.js';
-import { choicesOf, fieldOf, inputFrom, OTHERS, typesOf } from './input-fields.js';
+import { choicesOf, fieldOf, inputFrom, OTHERS, pickerOf, typesOf, uploadedInputs } from './input-fields.js';
 
 function Field({ name, schema }: { name: string; schema: JsonObject }): ReactNode {
   const id = useId();
   const { default: fallback, description } = schema;
-  const types = typesOf(schema);
+  const picker = pickerOf(schema);
+  const types = picker ? [picker] : typesOf(schema);
   const choices = choicesOf(schema);
   const blank = fallback === undefined ? '' : `Default: ${cut(asText(fallback), 100)}`;
   const shared = { id, name: fieldOf(name), required: fallback === undefined, 'aria-describedby': `${id}-hint` };
@@ -22,7 +23,9 @@ function Field({ name, schema }: { name: string; schema: JsonObject }): ReactNod
       <span className="muted small">
         {[types.join(' or '), isJson && 'as JSON', shared.required && 'required'].filter(Boolean).join(', ')}
       </span>
-      {choices ? (
+      {picker ? (
+        <input {...shared} type="file" multiple={picker === 'files'} />
+      ) : choices ? (
         <select {...shared}>
           <option value="">{blank || 'Choose…'}</option>
           {choices.map((choice, index) => (
@@ -46,10 +49,10 @@ function Field({ name, schema }: { name: string; schema: JsonObject }): ReactNod
 
 export function StartForm({ workflow, inputs }: { workflow: string; inputs: Record<string, JsonObject> }): ReactNode {
   const { send, isBusy, problem } = useAction();
-  const submit = onSubmit((field) =>
+  const submit = onSubmit((field, data) =>
     send<Run>({
       path: 'runs',
-      body: () => ({ workflow, input: inputFrom(inputs, field) }),
+      body: async () => ({ workflow, input: { ...inputFrom(inputs, field), ...(await uploadedInputs(inputs, data)) } }),
       onDone: ({ id }) => location.assign(linkTo(['runs', id])),
     }),
   );

@@ -88,6 +88,8 @@ describe.concurrent('BraidModule', () => {
         expect((await send('GET', `${api}/runs/${id}/events`, undefined, KEY)).body).toContain(
           '"output":{"id":"9007199254740993"}',
         );
+        const file = (await send('POST', `${api}/files`, big, { ...KEY, 'content-type': 'text/plain' })).body;
+        expect((await send('GET', `${api}/files/${file.id}`, undefined, KEY)).body === big).toBe(true);
         expect((await send('GET', `${url}/braid/openapi.json`)).body.servers).toEqual([{ url: '/braid' }]);
         expect((await send('GET', `${url}/braid/docs/swagger-ui.css`)).status).toBe(200);
       } finally {
