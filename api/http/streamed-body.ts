@@ -1,10 +1,19 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import { BraidError } from '../../src/values/errors.js';
+
+const LINGER_MS = 2000;
 
 export interface StreamRules {
   /** The route reads its body itself, with `streamOf`. Only a `Content-Length` is checked against its limit. */
   isStreamed?: boolean;
+}
+
+/** The rest of a refused body may be endless. But a connection that is closed at once may take the refusal with it. */
+function dropRest(request: IncomingMessage): void {
+  if (request.resume().complete) return;
+  setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
 }
 
 /** Keeps the body parser, which would read a whole body into memory, away from routes that stream theirs. */
@@ -13,8 +22,7 @@ export function streamBodies(fastify: FastifyInstance): void {
     if (!(route.config as StreamRules | undefined)?.isStreamed) return;
     route.preParsing = async ({ headers }) =>
       Object.assign(Readable.from([]), { receivedEncodedLength: Number(headers['content-length']) });
-    // The rest of a refused body may be endless, so the connection cannot serve another request.
-    route.onSend = async ({ raw }, reply) => void (raw.complete || reply.header('connection', 'close'));
+    route.onResponse = async ({ raw }) => dropRest(raw);
   });
 }
 

@@ -5,7 +5,8 @@ import { readFile } from 'node:fs/promises';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { buffer, json } from 'node:stream/consumers';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { Api } from '../../cli/api/api.js';
 import { LIMITS } from '../../src/values/limits.js';
 import { button, MARKUP, useBrowser } from '../console/browser.js';
 import { rowCounts } from '../store/rows.js';
@@ -40,6 +41,18 @@ test('an upload that is too large or cut off is refused, and leaves nothing', as
 
   for (const headers of [{ 'content-type': 'multipart/form-data; boundary=a' }, { 'content-encoding': 'gzip' }])
     expect((await upload('a', 'text', headers)).body).toMatchObject({ status: 400, code: 'INVALID_BODY' });
+});
+
+test('an endless upload is refused at the limit, and its sender is told why', async ({ onTestFinished }) => {
+  const limit = vi.spyOn(LIMITS, 'storedFileBytes', 'get').mockReturnValue(2 * BYTES.length);
+  onTestFinished(() => limit.mockRestore());
+  async function* endless() {
+    for (;;) yield BYTES;
+  }
+  await expect(new Api(t.url, API_KEY).uploadBytes('/files', endless())).rejects.toMatchObject({
+    code: 'LIMIT_EXCEEDED',
+  });
+  expect(await rowCounts(t.braid.core.store)).toEqual({});
 });
 
 test.for([

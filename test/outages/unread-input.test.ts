@@ -6,7 +6,7 @@ import { set } from '../support/flows.js';
 const t = useApi();
 
 /** Their bodies are the caller's own data, or a node's input, whose refusal is an answer of 200. */
-const TAKES_ANY_BODY = ['sendEvent', 'callSchedule', 'callSubflow', 'callBatch'];
+const TAKES_ANY_BODY = ['uploadFile', 'sendEvent', 'callSchedule', 'callSubflow', 'callBatch'];
 
 async function routes() {
   const { paths } = (await send('GET', `${t.url}/openapi.json`)).body;
