@@ -1,23 +1,51 @@
+// The way in and the way out for JSON text that Braid does not itself store.
+import { exported, numberFrom, WRITTEN_MARK } from './exact.js';
 import type { Json } from './json.js';
 
-const MAY_LOSE_DIGITS = /(?:^|[\s:,[])-?\d(?:\d{15}|[\d.]*[eE]\+?\d{3})/;
-const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]{4,}/g;
+const MAY_BE_EXACT = /(?:^|[\s:,[])(?:-0|-?(?:\d+\.\d*0|0\.0{6}\d+|[\d.]{16}[\d.]*|[\d.]+[eE][+-]?\d+))(?=[\s,\]}]|$)/;
+const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-0(?![.eE])|-?\d[\d.eE+-]{2,}/g;
 
-function fitsDouble(number: string): boolean {
-  return /[.eE]/.test(number) ? Number.isFinite(Number(number)) : Number.isSafeInteger(Number(number));
-}
+// A quote inside a string follows a backslash, so in valid JSON these patterns match only what they are named for.
+const MAY_HAVE_MARK = /\\u[dD]800"|\ud800"/;
+const KEY_OF_MARKS = /([{,]\s*")((?:\\u[dD]800|\ud800)+"\s*:)/g;
+const ESCAPED_KEY = /([{,]")\\ud800((?:\\ud800)+":)/g;
+const EXACT = /\{"\\ud800":"([\w.+-]+)"\}/g;
 
-/** `JSON.parse`, except that an integer too long for a double, such as a 64-bit id, is kept as a string. */
-export function parseJson(text: string): Json {
-  const value = JSON.parse(text) as Json;
-  if (!MAY_LOSE_DIGITS.test(text)) return value;
-
+function withExactNumbers(json: string): string {
   // The text is valid by now, so its quotes alone tell what is inside a string.
   let inString = false;
-  const quoted = text.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
+  return json.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
     if (token === '"') inString = !inString;
-    else if (!inString && !fitsDouble(token)) return `"${token}"`;
+    else if (!inString && typeof numberFrom(token) !== 'number') return `{"${WRITTEN_MARK}":"${token}"}`;
     return token;
   });
-  return quoted.length === text.length ? value : (JSON.parse(quoted) as Json);
+}
+
+/** `JSON.parse`, except that a number whose text a double would change is kept as an exact number. */
+export function parseJson(text: string): Json {
+  const value = JSON.parse(text) as Json;
+  let json = MAY_HAVE_MARK.test(text) ? text.replace(KEY_OF_MARKS, `$1${WRITTEN_MARK}$2`) : text;
+  if (MAY_BE_EXACT.test(json)) json = withExactNumbers(json);
+  return json.length === text.length ? value : (JSON.parse(json) as Json);
+}
+
+/** YAML also has numbers such as `0x1F`, `+1.5`, `.5` and `5.`, which JSON does not. */
+function jsonNumber(digits: string): string {
+  if (/^0[xo]/.test(digits)) return `${Number(digits)}`;
+  return digits
+    .replace(/^\+?(-?)0*(\d*)/, (_all, sign: string, whole: string) => sign + (whole || '0'))
+    .replace(/\.(?!\d)/, '');
+}
+
+/** The counterpart of `parseJson`: `JSON.stringify`, except that an exact number is written with its own digits. */
+export function stringifyJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  if (!json.includes(WRITTEN_MARK)) return json;
+  return json.replace(EXACT, (_all, digits: string) => jsonNumber(digits)).replace(ESCAPED_KEY, '$1$2');
+}
+
+/** Reads JSON that Braid stored as an ordinary value, for a caller. */
+export function readExported(json: string): unknown {
+  const value: unknown = JSON.parse(json);
+  return json.includes(WRITTEN_MARK) ? exported(value) : value;
 }

@@ -1,3 +1,5 @@
+import { isExact, plain, plainJson } from './exact.js';
+
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
@@ -6,7 +8,7 @@ const { isArray } = Array;
 const { entries, fromEntries, hasOwn } = Object;
 
 export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !isArray(value);
+  return typeof value === 'object' && value !== null && !isArray(value) && !isExact(value);
 }
 
 /** Reads a key that a user chose, so that `constructor` or `__proto__` never finds a value on the prototype. */
@@ -24,8 +26,9 @@ export function valueAt(value: Json, path: string): Json | undefined {
   return found;
 }
 
-export function asText(value: Json): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
+export function asText(given: Json): string {
+  const value = plain(given);
+  return typeof value === 'string' ? value : plainJson(value);
 }
 
 function withSortedKeys(_key: string, value: unknown): unknown {

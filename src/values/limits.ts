@@ -1,4 +1,5 @@
 import { BraidError } from './errors.js';
+import { digitsOf, isExact } from './exact.js';
 
 // Looking up a global is slow in Temporal's sandbox.
 const { isArray } = Array;
@@ -43,6 +44,7 @@ export function checkedSize(value: unknown, what: string, ceiling: number = LIMI
   const measure = (part: unknown, depth: number): void => {
     if (typeof part === 'string') size += part.length + 2;
     else if (typeof part !== 'object' || part === null) size += 4;
+    else if (isExact(part)) size += Math.max(4, digitsOf(part).length);
     else if (depth > LIMITS.valueNesting) {
       throw limitError(`${what} is nested deeper than the limit for one value, ${LIMITS.valueNesting} levels.`);
     } else if (isArray(part)) {
