@@ -8,6 +8,7 @@ import { Toolbox } from './check/tools.js';
 import type { NodeContract } from './contract.js';
 import { readDocument, TOO_DEEP, TOO_LARGE } from './document.js';
 import { compileTemplate, type KeyPath } from '../expressions/compile.js';
+import { isExact } from '../values/exact.js';
 import { isObject, type Json } from '../values/json.js';
 import { WORKFLOW_KEYS } from './keys.js';
 import { fitsLimit, LIMITS } from '../values/limits.js';
@@ -28,7 +29,7 @@ export interface CompileOptions {
 }
 
 function pathPastNesting(value: Json, depth: number): KeyPath | undefined {
-  if (typeof value !== 'object' || value === null) return undefined;
+  if (typeof value !== 'object' || value === null || isExact(value)) return undefined;
   if (depth > LIMITS.nesting) return [];
   for (const [key, part] of Object.entries(value)) {
     const rest = pathPastNesting(part, depth + 1);

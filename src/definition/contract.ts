@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { problemsError, type Problem } from '../values/errors.js';
+import { exported } from '../values/exact.js';
 import { isObject, own, type JsonObject } from '../values/json.js';
 import { suggest } from '../values/nearest.js';
+import { parseWith } from './schema-parse.js';
 
 /** What checks, the catalog and the API know of a node. Its behaviour is in `engine/node.ts`. */
 export interface NodeContract<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType> {
@@ -21,6 +23,8 @@ export interface NodeContract<Input extends z.ZodType = z.ZodType, Output extend
   takesTools?: boolean;
   /** For an effect that stores its input. Nodes of other kinds never take secrets. */
   refusesSecrets?: boolean;
+  /** Takes and gives ordinary values, so it is never handed an exact number. Every user's node does. */
+  plainValues?: boolean;
   /** Ports that say how a call is made, not what it does. Raising one after a timeout must not change the call's key. */
   tuningInputs?: string[];
   /** The workflows that this input names. It is given the literal parts of `with` only. */
@@ -39,7 +43,7 @@ function isEnum(schema: z.core.$ZodType): boolean {
   return wraps ? isEnum(schema.unwrap()) : schema instanceof z.ZodEnum;
 }
 
-type InputRules = Pick<NodeContract, 'input' | 'formLike'>;
+type InputRules = Pick<NodeContract, 'input' | 'formLike' | 'plainValues'>;
 
 /** Drops the ports that are not set. A skipped task's output reads as `null`, and must leave a default in force. */
 export function tidyInput({ input: schema, formLike }: InputRules, input: JsonObject): JsonObject {
@@ -65,7 +69,10 @@ export function checkInput<Input extends z.ZodType>(
   const tidied = isObject(input) ? tidyInput(rules, input) : input;
   const ports = portsOf(rules.input);
   const unknown = ports && isObject(tidied) ? Object.keys(tidied).filter((name) => !Object.hasOwn(ports, name)) : [];
-  const parsed = rules.input.safeParse(tidied, { error: sayRequired });
+  const parsed = parseWith(rules.input, tidied, {
+    error: sayRequired,
+    convert: rules.plainValues ? exported : undefined,
+  });
   if (parsed.success && unknown.length === 0) return { value: parsed.data };
 
   const problems: Problem[] = unknown.map((name) => ({

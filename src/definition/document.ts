@@ -3,6 +3,7 @@ import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Scalar } from 
 import { problemsError } from '../values/errors.js';
 import type { KeyPath } from '../expressions/compile.js';
 import { quoted, setKey } from '../expressions/values.js';
+import { escapedKey, isExact, numberFrom } from '../values/exact.js';
 import { parseJson } from '../values/json-text.js';
 import { isObject, type Json, type JsonObject } from '../values/json.js';
 import { inMib, LIMITS } from '../values/limits.js';
@@ -17,15 +18,16 @@ const QUOTE_IT = 'Put the value in quotes: YAML gives a meaning of its own to { 
 export const TOO_DEEP = `The file is nested deeper than the limit, ${LIMITS.nesting} levels.`;
 export const TOO_LARGE = `The file is larger than the limit, ${inMib(LIMITS.fileBytes)}.`;
 
-/** A number that JSON would change, such as a 64-bit id or the postcode 01234, stays as it was written. */
+/** A number keeps the digits that it was written with. The postcode 01234 and the phone number +4930123 are strings. */
 function scalarValue({ value, source = '' }: Scalar): Json {
-  if (typeof value === 'number') return Number.isFinite(value) ? value : source;
+  if (typeof value === 'number') return Number.isFinite(value) ? numberFrom(source) : source;
   if (typeof value !== 'bigint') return value as Json;
-  return Number.isSafeInteger(Number(value)) && !/^(\+|-?0\d)/.test(source) ? Number(value) : source;
+  const isLongHex = /^0[xo]/.test(source) && !Number.isSafeInteger(Number(value));
+  return isLongHex || /^(\+|-?0\d)/.test(source) ? source : numberFrom(source);
 }
 
 function keyText(key: Scalar): string {
-  return typeof key.value === 'string' ? key.value : (key.source ?? '');
+  return typeof key.value === 'string' ? escapedKey(key.value) : (key.source ?? '');
 }
 
 function toJson(root: unknown, refuse: Refuse): Json {
@@ -91,7 +93,7 @@ function offsetOf(root: unknown, path: KeyPath): number {
 }
 
 function countKeys(value: Json): number {
-  if (typeof value !== 'object' || value === null) return 0;
+  if (typeof value !== 'object' || value === null || isExact(value)) return 0;
   const parts = Object.values(value);
   return parts.reduce<number>((count, part) => count + countKeys(part), Array.isArray(value) ? 0 : parts.length);
 }

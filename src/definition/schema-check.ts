@@ -4,6 +4,7 @@ import { messageOf, type Problem } from '../values/errors.js';
 import { Budget } from '../expressions/budget.js';
 import { patternFor } from '../expressions/pattern.js';
 import { fingerprint } from '../expressions/values.js';
+import { withPlainNumbers } from '../values/exact.js';
 import { isObject, own, type Json, type JsonObject } from '../values/json.js';
 import { FILE_MARK, FILE_SHAPE } from './file-input.js';
 import { mapSubschemas } from './schema-walk.js';
@@ -72,10 +73,10 @@ export function schemaProblems(schema: JsonObject, value: Json, name: string): P
   let ready = prepared.get(schema);
   if (!ready) {
     const hasUnique = JSON.stringify(schema).includes('"uniqueItems"');
-    prepared.set(schema, (ready = { safe: withoutSlowKeywords(schema) as JsonObject, hasUnique }));
+    prepared.set(schema, (ready = { safe: withoutSlowKeywords(withPlainNumbers(schema)) as JsonObject, hasUnique }));
   }
   try {
-    const { errors } = validate(value, ready.safe, '2020-12', {});
+    const { errors } = validate(withPlainNumbers(value), ready.safe, '2020-12', {});
     const causes = errors.filter(({ keyword }) => !SUMMARIES.includes(keyword)).slice(0, MOST_PROBLEMS);
     if (errors.length > 0) return (causes.length > 0 ? causes : errors).map((error) => describeError(error, name));
     return ready.hasUnique ? findRepeats(schema, value, name).slice(0, MOST_PROBLEMS) : [];

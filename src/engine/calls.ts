@@ -9,6 +9,10 @@ function methodOf({ method }: JsonObject): string {
   return typeof method === 'string' ? method.toUpperCase() : 'GET';
 }
 
+export function urlPortOf(uses: string): string | undefined {
+  return uses === HTTP ? 'url' : undefined;
+}
+
 export function isIdempotent(method: string): boolean {
   return method !== 'POST' && method !== 'PATCH';
 }

@@ -24,6 +24,13 @@ const CHANGES = {
   slicedTimeouts: 2,
   /** The default outputs of deeply nested calls hold each result once. In engine 1 they tripled at each level. */
   flatOutputs: 2,
+  /** `getHours('Europe/Berlin')` and its like give a value. In engine 1 they failed. */
+  namedZones: 2,
+  /**
+   * Exact numbers, one ordering, times finer than a millisecond, `__proto__` in `utils/set`, and the refusals of rounded
+   * integers, of `6M` and of values that bend a URL. These change what calls are given, so see `firstEngineHas`.
+   */
+  exactValues: 2,
   /** A history's budget counts bytes, children and the hand-overs to come. Engine 1 counted only its events. */
   fullBudget: 2,
   /** Lanes that could outgrow their room in the run go to crews. Engine 1 kept rate-limited and added lanes in the run. */
@@ -37,6 +44,14 @@ export interface Versioned {
 
 export function engineHas({ engine = 1 }: Versioned, change: keyof typeof CHANGES): boolean {
   return engine >= CHANGES[change];
+}
+
+/**
+ * For a change that a retry must not bring in: a finished call whose input came out differently would be made again.
+ * `firstEngine` is that of the run that a person or a schedule started. Its retries and descendants inherit it.
+ */
+export function firstEngineHas({ firstEngine }: { firstEngine?: number }, change: keyof typeof CHANGES): boolean {
+  return engineHas({ engine: firstEngine }, change);
 }
 
 export const NEEDS_NEWER_ENGINE = 'The run needs a newer Braid';

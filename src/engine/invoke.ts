@@ -5,9 +5,10 @@ import type { Call, Tool } from '../definition/workflow.js';
 import { attemptEffect, policyOf } from './attempts.js';
 import { isHttpWrite, needsKey } from './calls.js';
 import { addCost } from './cost.js';
-import { engineHas } from './engines.js';
+import { engineHas, firstEngineHas } from './engines.js';
 import { ABORTED, type Need, type Outcome } from './host.js';
 import { digest } from './ids.js';
+import { legacyInput } from './legacy-input.js';
 import type { InlineNode, NodeContext, StepMemory } from './node.js';
 import { keyedCall, noteRefusal } from './retry/user-keys.js';
 import type { Prepared, RunState } from './run-state.js';
@@ -49,8 +50,10 @@ export function needOf(run: RunState, call: Call, input: JsonObject, timers: num
 }
 
 /** Uses a node once, with all its attempts, and adds what that did to the task's state. */
-export async function invoke(site: Site, call: Call, prepared: Prepared): Promise<Outcome> {
+export async function invoke(site: Site, call: Call, given: Prepared): Promise<Outcome> {
   const { run, state, trace } = site;
+  const isLegacy = !firstEngineHas(run.request, 'exactValues');
+  const prepared = isLegacy ? { ...given, input: legacyInput(call.uses, given.input) } : given;
   const node = run.nodes.get(call.uses);
   run.checkHasRoom();
   run.hold(prepared.size);

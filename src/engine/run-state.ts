@@ -1,11 +1,13 @@
 import { BraidError } from '../values/errors.js';
 import { render, renderWithSecrets, type Meter, type SecretSlot } from '../expressions/render.js';
 import type { Template } from '../expressions/template.js';
+import { plain } from '../values/exact.js';
 import { isObject, type Json, type JsonObject } from '../values/json.js';
 import { checkedSize, inMib, limitError, LIMITS } from '../values/limits.js';
 import { rootOf } from '../definition/pins.js';
 import type { Call, Program, Workflow } from '../definition/workflow.js';
-import { engineHas } from './engines.js';
+import { urlPortOf } from './calls.js';
+import { engineHas, firstEngineHas } from './engines.js';
 import { decisionsBelow } from './retry/decisions.js';
 import { withCountsAbove } from './retry/user-keys.js';
 import type { Caller, Host } from './host.js';
@@ -87,6 +89,7 @@ export class RunState implements ScopeFacts {
         undoneAbove: hasSpentKeys ? withCountsAbove(this.request, undone) : this.request.undoneAbove,
         budgets: this.budgets,
         masking: this.masking,
+        firstEngine: this.request.firstEngine,
         conversationId,
         scheduleId,
         scheduledAt,
@@ -100,14 +103,15 @@ export class RunState implements ScopeFacts {
   }
 
   holds(template: Template, key: string, repeat?: JsonObject): boolean {
-    const value = this.render(template, repeat) ?? false;
+    const value = plain(this.render(template, repeat)) ?? false;
     if (typeof value === 'boolean') return value;
     const kind = Array.isArray(value) ? 'list' : typeof value;
     throw new BraidError('EXPRESSION_ERROR', `"${key}" must be true or false, but it gave a value of type ${kind}.`);
   }
 
   prepare(call: Call, repeat?: JsonObject): Prepared {
-    const { value, secrets } = renderWithSecrets(call.with, scopeOf(this, repeat), this.meter);
+    const urlKey = firstEngineHas(this.request, 'exactValues') ? urlPortOf(call.uses) : undefined;
+    const { value, secrets } = renderWithSecrets(call.with, scopeOf(this, repeat), this.meter, urlKey);
     if (!isObject(value)) throw new BraidError('INVALID_INPUT', '"with" must give an object.');
     this.meter.spent += WORK_PER_INPUT;
     return { input: value, secrets, size: this.measure(value, "The task's input") };

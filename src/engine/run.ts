@@ -34,6 +34,8 @@ export interface Inherited {
   undoneAbove?: number[];
   budgets?: Budget[];
   masking?: Masking;
+  /** The engine of the tree's first run. Absent if 0.1.0 started that. */
+  firstEngine?: number;
   conversationId?: string;
   scheduleId?: number;
   scheduledAt?: string;

@@ -3,6 +3,7 @@ import { BraidError } from '../values/errors.js';
 import type { Scope, TaskView } from '../expressions/render.js';
 import { own, type JsonObject } from '../values/json.js';
 import type { Workflow } from '../definition/workflow.js';
+import { engineHas, firstEngineHas } from './engines.js';
 import { callbackToken } from './ids.js';
 import { outputOf, type RunRecord, type RunRequest, type TaskState } from './run.js';
 
@@ -69,6 +70,10 @@ export function scopeOf(facts: ScopeFacts, repeat?: JsonObject): Scope {
     inputs: facts.inputs,
     run: () => (run ??= runView(facts)),
     task: (id) => taskView(own(facts.record.tasks, id)),
+    rules: {
+      isLegacy: !firstEngineHas(facts.request, 'exactValues'),
+      hasNamedZones: engineHas(facts.request, 'namedZones'),
+    },
     ...(repeat && { repeat }),
   };
 }

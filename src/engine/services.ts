@@ -1,4 +1,5 @@
 import type { ErrorInfo } from '../values/errors.js';
+import { plain } from '../values/exact.js';
 import { isObject, type Json, type JsonObject } from '../values/json.js';
 import type { Program } from '../definition/workflow.js';
 import type { Cost } from './cost.js';
@@ -37,7 +38,7 @@ export interface ItemResult {
 }
 
 export function idOfItem(item: Json): string | number | null {
-  const id = isObject(item) ? item['id'] : null;
+  const id = isObject(item) ? plain(item['id']) : null;
   return typeof id === 'string' || typeof id === 'number' ? id : null;
 }
 

@@ -1,4 +1,5 @@
 import { BraidError } from '../values/errors.js';
+import { plain } from '../values/exact.js';
 import type { Json, JsonObject } from '../values/json.js';
 
 /** A step is about 30 ns of work or 8 bytes of memory. Changing a price changes how old runs replay. */
@@ -6,11 +7,22 @@ const STEPS = 10_000_000;
 const CHARACTERS_PER_STEP = 8;
 export const STEPS_PER_KEY = 6;
 
+/** Which release's results an expression gives. The engine decides this for each run. */
+export interface Rules {
+  /** Orders, rounds and refuses as 0.1.0 did. */
+  isLegacy: boolean;
+  hasNamedZones: boolean;
+}
+
+const NEWEST_RULES: Rules = { isLegacy: false, hasNamedZones: true };
+
 /** What one render may spend. Work is paid for before it is done, wherever its size is known. */
 export class Budget {
   spent = 0;
   /** The patterns that are paid for. A worker's cache cannot tell, since it differs between replays. */
   patterns?: Set<string>;
+
+  constructor(readonly rules: Rules = NEWEST_RULES) {}
 
   spend(steps: number): void {
     if ((this.spent += steps) <= STEPS) return;
@@ -33,7 +45,8 @@ export class Budget {
   }
 
   /** Pays for visiting all of a value, which may hold the same large part many times. */
-  spendOnAll(value: Json): void {
+  spendOnAll(given: Json): void {
+    const value = plain(given);
     if (typeof value === 'string') this.spend(3 + (value.length >>> 2));
     else if (typeof value !== 'object' || value === null) this.spend(4);
     else if (Array.isArray(value)) {

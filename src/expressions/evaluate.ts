@@ -1,3 +1,4 @@
+import { plain } from '../values/exact.js';
 import { own, type Json, type JsonObject } from '../values/json.js';
 import { STEPS_PER_KEY } from './budget.js';
 import { callFunction } from './functions/index.js';
@@ -76,7 +77,7 @@ export function evaluate(node: Template, state: Evaluation): Json {
     case 'not':
       return !asBool(evaluate(node[1], state), '!');
     case 'negate': {
-      const operand = evaluate(node[1], state);
+      const operand = plain(evaluate(node[1], state));
       if (typeof operand !== 'number') throw expressionError(`Cannot apply - to ${describeValue(operand)}.`);
       return finite(-operand);
     }

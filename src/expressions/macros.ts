@@ -1,10 +1,12 @@
 import { BraidError } from '../values/errors.js';
+import { plain, unescapedKey } from '../values/exact.js';
 import { isObject, own, type Json, type JsonObject } from '../values/json.js';
 import { STEPS_PER_KEY } from './budget.js';
+import { sortedBy } from './order.js';
 import type { Evaluate } from './paths.js';
 import type { Evaluation } from './scope.js';
 import type { Loop } from './template.js';
-import { asBool, describeValue, expressionError, setKey, sortedBy, toKey } from './values.js';
+import { asBool, describeValue, expressionError, setKey, toKey } from './values.js';
 
 const STEPS_PER_ERROR = 600;
 
@@ -45,19 +47,20 @@ function grouped(items: Json[], keys: Json[], state: Evaluation): JsonObject {
 }
 
 export function loop([, macro, over, slot, pairs, body, filter]: Loop, state: Evaluation, evaluate: Evaluate): Json {
-  const source = evaluate(over, state);
+  const source = plain(evaluate(over, state));
   const user = `${macro}()`;
   if (typeof source !== 'object' || source === null) {
     throw expressionError(`${user} needs a list or a map, but got ${describeValue(source)}.`);
   }
   state.spend(8);
-  const items = Array.isArray(source) ? source : state.keysOf(source);
+  const keys = Array.isArray(source) ? [] : state.keysOf(source);
+  const items = Array.isArray(source) ? source : keys.map(unescapedKey);
   const map = isObject(source) ? source : undefined;
   const bind = (index: number): void => {
     const item = items[index] as Json;
     state.spend(1);
     state.variables[slot] = pairs && !map ? index : item;
-    if (pairs) state.variables[slot + 1] = map ? (map[item as string] as Json) : item;
+    if (pairs) state.variables[slot + 1] = map ? (map[keys[index] as string] as Json) : item;
   };
   const valueAt = (index: number): Json => {
     bind(index);
@@ -84,7 +87,7 @@ export function loop([, macro, over, slot, pairs, body, filter]: Loop, state: Ev
       const result: JsonObject = {};
       forKept((index) => {
         state.spend(2 * STEPS_PER_KEY);
-        setKey(result, map ? (items[index] as string) : `${index}`, valueAt(index));
+        setKey(result, keys[index] ?? `${index}`, valueAt(index));
       });
       return result;
     }

@@ -1,8 +1,11 @@
+import { plain } from '../values/exact.js';
 import { isObject, own, type Json } from '../values/json.js';
+import { calculate } from './arithmetic.js';
 import type { Budget } from './budget.js';
-import { formatInstant, parseInstant } from './instant.js';
+import { formatInstant, later, parseInstant, secondsBetween, type Instant } from './instant.js';
+import { compare } from './order.js';
 import type { Operator } from './template.js';
-import { compare, describeValue, equal, expressionError, finite, toKey } from './values.js';
+import { describeValue, equal, expressionError, finite, toKey } from './values.js';
 
 function mismatch(operator: Operator, left: Json, right: Json): Error {
   const mixesText = operator === '+' && (typeof left === 'string' || typeof right === 'string');
@@ -10,7 +13,7 @@ function mismatch(operator: Operator, left: Json, right: Json): Error {
   return expressionError(`Cannot apply ${operator} to ${describeValue(left)} and ${describeValue(right)}.${hint}`);
 }
 
-function instantOf(value: Json, budget: Budget): number | undefined {
+function instantOf(value: Json, budget: Budget): Instant | undefined {
   return typeof value === 'string' ? parseInstant(value, budget) : undefined;
 }
 
@@ -24,24 +27,17 @@ function add(left: Json, right: Json, budget: Budget): Json {
     return left.concat(right);
   }
   const [time, seconds] = typeof left === 'number' ? [right, left] : [left, right];
-  const ms = instantOf(time, budget);
-  if (ms === undefined || typeof seconds !== 'number') throw mismatch('+', left, right);
-  return formatInstant(ms + seconds * 1000, budget);
+  const start = instantOf(time, budget);
+  if (!start || typeof seconds !== 'number') throw mismatch('+', left, right);
+  return formatInstant(later(start, seconds, budget), budget);
 }
 
 function subtractFromTime(left: Json, right: Json, budget: Budget): Json {
-  const ms = instantOf(left, budget);
-  if (ms !== undefined && typeof right === 'number') return formatInstant(ms - right * 1000, budget);
+  const time = instantOf(left, budget);
+  if (time && typeof right === 'number') return formatInstant(later(time, -right, budget), budget);
   const earlier = instantOf(right, budget);
-  if (ms === undefined || earlier === undefined) throw mismatch('-', left, right);
-  return (ms - earlier) / 1000;
-}
-
-/** Two times are ordered as instants, whatever their offsets. */
-function order(left: Json, right: Json, budget: Budget): number {
-  const first = instantOf(left, budget);
-  const second = first === undefined ? undefined : instantOf(right, budget);
-  return first === undefined || second === undefined ? compare(left, right, budget) : first - second;
+  if (!time || !earlier) throw mismatch('-', left, right);
+  return secondsBetween(earlier, time);
 }
 
 function isIn(item: Json, container: Json, budget: Budget): boolean {
@@ -50,7 +46,9 @@ function isIn(item: Json, container: Json, budget: Budget): boolean {
   return container.some((other) => equal(item, other, budget));
 }
 
-export function operate(operator: Operator, left: Json, right: Json, budget: Budget): Json {
+export function operate(operator: Operator, first: Json, second: Json, budget: Budget): Json {
+  const left = plain(first);
+  const right = plain(second);
   const numeric = typeof left === 'number' && typeof right === 'number';
   switch (operator) {
     case '==':
@@ -58,22 +56,22 @@ export function operate(operator: Operator, left: Json, right: Json, budget: Bud
     case '!=':
       return !equal(left, right, budget);
     case '<':
-      return order(left, right, budget) < 0;
+      return compare(left, right, budget) < 0;
     case '<=':
-      return order(left, right, budget) <= 0;
+      return compare(left, right, budget) <= 0;
     case '>':
-      return order(left, right, budget) > 0;
+      return compare(left, right, budget) > 0;
     case '>=':
-      return order(left, right, budget) >= 0;
+      return compare(left, right, budget) >= 0;
     case 'in':
       return isIn(left, right, budget);
     case '+':
-      return numeric ? finite(left + right) : add(left, right, budget);
+      return numeric ? calculate('+', left, right, budget) : add(left, right, budget);
     case '-':
-      return numeric ? finite(left - right) : subtractFromTime(left, right, budget);
+      return numeric ? calculate('-', left, right, budget) : subtractFromTime(left, right, budget);
     default:
       if (!numeric) throw mismatch(operator, left, right);
-      if (operator === '*') return finite(left * right);
+      if (operator === '*') return calculate('*', left, right, budget);
       if (right === 0) throw expressionError('Division by zero.');
       return finite(operator === '/' ? left / right : left % right);
   }

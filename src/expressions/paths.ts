@@ -1,4 +1,5 @@
 import { BraidError } from '../values/errors.js';
+import { isExact, plain } from '../values/exact.js';
 import { isObject, own, type Json, type JsonObject } from '../values/json.js';
 import { suggest } from '../values/nearest.js';
 import { TASK_FIELDS, type Evaluation, type TaskView } from './scope.js';
@@ -37,7 +38,7 @@ function missing(place: string, container: Json, key: Json, state: Evaluation): 
 }
 
 function child(container: Json, key: Json, state: Evaluation): Json | undefined {
-  if (typeof container !== 'object' || container === null) return undefined;
+  if (typeof container !== 'object' || container === null || isExact(container)) return undefined;
   if (!Array.isArray(container)) return own(container, toKey(key, state));
   if (typeof key === 'string') return undefined;
   if (typeof key === 'number' && key % 1 === 0) return container[key];
@@ -66,7 +67,7 @@ export function follow(path: Path, state: Evaluation, evaluate: Evaluate, tested
   let value = viaField ? state.scope.task(from[1])[steps[0] as keyof TaskView] : evaluate(from, state);
   for (let index = viaField ? 1 : 0; index < steps.length; index++) {
     const step = steps[index] as Step;
-    const key = typeof step === 'string' ? step : evaluate(step, state);
+    const key = typeof step === 'string' ? step : plain(evaluate(step, state));
     const found = child(value, key, state);
     if (found === undefined) {
       if (tested || index >= (path[3] ?? steps.length) || mayBeAbsent(path, state)) return undefined;

@@ -31,6 +31,7 @@ export function render(template: Template, scope: Scope, meter: Meter): Json {
   return template[0] === 'literal' ? template[1] : metered(evaluate, template, scope, meter);
 }
 
-export function renderWithSecrets(template: Template, scope: Scope, meter: Meter): Slotted {
-  return metered(evaluateSlotted, template, scope, meter);
+/** `urlKey` names the entry that holds a URL. A value that would turn it into another URL is refused. */
+export function renderWithSecrets(template: Template, scope: Scope, meter: Meter, urlKey?: string): Slotted {
+  return metered((node, state) => evaluateSlotted(node, state, urlKey), template, scope, meter);
 }

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../values/json.js';
-import { Budget } from './budget.js';
+import { Budget, type Rules } from './budget.js';
 
 export interface TaskView {
   status: string;
@@ -16,6 +16,8 @@ export interface Scope {
   run(): JsonObject;
   repeat?: JsonObject;
   task(id: string): TaskView;
+  /** Default: the newest. */
+  rules?: Rules;
 }
 
 export const TASK_FIELDS = ['status', 'output', 'error', 'duration_ms', 'attempts', 'collected'] as const;
@@ -25,6 +27,6 @@ export class Evaluation extends Budget {
   readonly variables: Json[] = [];
 
   constructor(readonly scope: Scope) {
-    super();
+    super(scope.rules);
   }
 }

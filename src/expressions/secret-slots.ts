@@ -4,6 +4,7 @@ import { evaluate, nextKey, SECRET_RULE } from './evaluate.js';
 import { operate } from './operators.js';
 import type { Evaluation } from './scope.js';
 import type { Template } from './template.js';
+import { checkUrl, type Piece } from './url-values.js';
 import { asBool, expressionError, setKey, toText } from './values.js';
 
 /** A string of the rendered value that is completed inside the activity. */
@@ -43,7 +44,37 @@ function add(left: Slotted, right: Slotted, state: Evaluation): Slotted {
   return { value, secrets: [...left.secrets, ...shifted] };
 }
 
-export function evaluateSlotted(node: Template, state: Evaluation): Slotted {
+/** Evaluates a URL as `evaluateSlotted` does, and lists the stretches that it is made of. */
+function urlPieces(node: Template, state: Evaluation, pieces: Piece[]): Slotted {
+  const inner = (template: Template): Slotted => urlPieces(template, state, pieces);
+  if (node[0] === 'text') return joinText(node[1].map(inner), state);
+  if (node[0] === '+') {
+    const before = pieces.length;
+    const sum = add(inner(node[1]), inner(node[2]), state);
+    // Only a sum of texts is its parts side by side.
+    const texts = pieces.slice(before).map(({ text }) => text);
+    if (sum.secrets.length === 0 && sum.value !== texts.join('')) {
+      pieces.splice(before, Infinity, { text: toText(sum.value, state), value: sum.value });
+    }
+    return sum;
+  }
+  if (node[0] === 'if') return inner(asBool(evaluate(node[1], state), '?:') ? node[2] : node[3]);
+  const { value, secrets } = evaluateSlotted(node, state);
+  const text = secrets.length > 0 ? 'secret' : toText(value, state);
+  pieces.push(node[0] === 'literal' || secrets.length > 0 ? { text } : { text, value });
+  return { value, secrets };
+}
+
+function evaluateUrl(node: Template, state: Evaluation): Slotted {
+  const pieces: Piece[] = [];
+  const url = urlPieces(node, state, pieces);
+  state.spendOnText(pieces.length * pieces.reduce((length, { text }) => length + text.length, 0));
+  checkUrl(pieces);
+  return url;
+}
+
+/** `urlKey` names the entry of a map that holds a URL, whose values are then checked. */
+export function evaluateSlotted(node: Template, state: Evaluation, urlKey?: string): Slotted {
   const inner = (template: Template): Slotted => {
     state.spend(4);
     return evaluateSlotted(template, state);
@@ -65,7 +96,8 @@ export function evaluateSlotted(node: Template, state: Evaluation): Slotted {
       const value: JsonObject = {};
       const secrets = node[1].flatMap((key, index) => {
         const name = nextKey(key, value, state);
-        const entry = inner(node[2][index] as Template);
+        const template = node[2][index] as Template;
+        const entry = name === urlKey ? evaluateUrl(template, state) : inner(template);
         setKey(value, name, entry.value);
         return under(name, entry.secrets);
       });

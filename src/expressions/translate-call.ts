@@ -23,8 +23,9 @@ const MACROS: Record<string, [Macro, Record<number, 1 | 2>]> = {
   transformMap: ['transformMap', { 3: 2, 4: 2 }],
 };
 /** CEL's extensions put some functions under these, as in `math.round(x)`. */
-const NAMESPACES = ['math', 'lists', 'cel'];
+const NAMESPACES = ['math', 'lists', 'strings', 'base64', 'cel'];
 const ALIASES = { least: 'min', greatest: 'max', uint: 'int', or: 'orValue' };
+const BASE64_NAMES = { encode: 'base64Encode', decode: 'base64Decode' };
 
 function variableName(node: ASTNode, macro: string): string {
   if (node.op === 'id' && node.args !== 'tasks') return node.args;
@@ -75,9 +76,9 @@ export function translateCall(
   variables: string[],
   translate: Translate,
 ): Template {
-  const name = own(ALIASES, node.args[0]) ?? node.args[0];
   let args = node.op === 'call' ? node.args[1] : [node.args[1], ...node.args[2]];
   const receiver = node.op === 'rcall' && node.args[1].op === 'id' ? node.args[1].args : '';
+  const name = own(receiver === 'base64' ? BASE64_NAMES : ALIASES, node.args[0]) ?? node.args[0];
   if (NAMESPACES.includes(receiver) && !variables.includes(receiver)) args = args.slice(1);
 
   if (Object.hasOwn(MACROS, name)) return translateMacro(name, args, variables, translate);

@@ -1,4 +1,5 @@
 import { BraidError } from '../values/errors.js';
+import { escapedKey, plain, plainJson } from '../values/exact.js';
 import { isObject, own, type Json, type JsonObject } from '../values/json.js';
 import type { Budget } from './budget.js';
 
@@ -6,7 +7,8 @@ export function expressionError(message: string): BraidError {
   return new BraidError('EXPRESSION_ERROR', message);
 }
 
-export function typeOf(value: Json): 'null' | 'bool' | 'number' | 'string' | 'list' | 'map' {
+export function typeOf(given: Json): 'null' | 'bool' | 'number' | 'string' | 'list' | 'map' {
+  const value = plain(given);
   if (value === null) return 'null';
   if (typeof value === 'object') return Array.isArray(value) ? 'list' : 'map';
   return typeof value === 'boolean' ? 'bool' : typeof value === 'number' ? 'number' : 'string';
@@ -16,7 +18,8 @@ export function quoted(text: string): string {
   return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
 }
 
-export function describeValue(value: Json): string {
+export function describeValue(given: Json): string {
+  const value = plain(given);
   if (typeof value === 'string') return `the string ${quoted(value)}`;
   if (typeof value === 'number') return `the number ${value}`;
   return typeof value === 'object' && value !== null ? `a ${typeOf(value)}` : String(value);
@@ -33,17 +36,19 @@ export function finite(value: number): number {
   throw expressionError('The result is not a finite number.');
 }
 
-export function toText(value: Json, budget: Budget): string {
+export function toText(given: Json, budget: Budget): string {
+  const value = plain(given);
   if (typeof value === 'string') return value;
   budget.spendOnAll(value);
-  return JSON.stringify(value);
+  return plainJson(value);
 }
 
-export function toKey(value: Json, budget: Budget): string {
+export function toKey(given: Json, budget: Budget): string {
+  const value = plain(given);
   if (typeof value === 'number' || typeof value === 'boolean') return `${value}`;
   if (typeof value !== 'string') throw expressionError(`A key must be a string, but got ${describeValue(value)}.`);
   budget.spendOnText(value.length);
-  return value;
+  return escapedKey(value);
 }
 
 export function setKey(object: JsonObject, key: string, value: Json): void {
@@ -51,7 +56,9 @@ export function setKey(object: JsonObject, key: string, value: Json): void {
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
-export function equal(left: Json, right: Json | undefined, budget: Budget): boolean {
+export function equal(first: Json, second: Json | undefined, budget: Budget): boolean {
+  const left = plain(first);
+  const right = plain(second);
   budget.spend(1);
   if (typeof left !== 'object' || left === null) {
     if (typeof left === 'string' && typeof right === 'string' && left.length === right.length) {
@@ -69,28 +76,10 @@ export function equal(left: Json, right: Json | undefined, budget: Budget): bool
   return keys.every((key) => equal(left[key] as Json, own(right, key), budget));
 }
 
-export function compare(left: Json, right: Json, budget: Budget): number {
-  if (typeof left === 'number' && typeof right === 'number') return left - right;
-  if (typeof left === 'boolean' && typeof right === 'boolean') return +left - +right;
-  if (typeof left !== 'string' || typeof right !== 'string') {
-    throw expressionError(`Cannot compare ${describeValue(left)} with ${describeValue(right)}.`);
-  }
-  budget.spendOnText(8 + (left.length < right.length ? left.length : right.length));
-  return left < right ? -1 : left > right ? 1 : 0;
-}
-
-/** A stable sort of `items` by the key at the same index. */
-export function sortedBy(items: Json[], keys: Json[], budget: Budget): Json[] {
-  budget.spend(items.length * Math.ceil(4 + 2 * Math.log2(items.length + 1)));
-  const order = items.map((_, index) => index);
-  order.sort((a, b) => compare(keys[a] as Json, keys[b] as Json, budget));
-  return order.map((index) => items[index] as Json);
-}
-
 /** A text that two values share exactly when they are equal. */
 export function fingerprint(value: Json): string {
   if (Array.isArray(value)) return `[${value.map(fingerprint).join()}]`;
-  if (!isObject(value)) return JSON.stringify(value);
+  if (!isObject(value)) return JSON.stringify(plain(value));
   const keys = Object.keys(value).sort();
   return `{${keys.map((key) => `${JSON.stringify(key)}:${fingerprint(value[key] as Json)}`).join()}}`;
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { BraidError } from '../values/errors.js';
 import { bindInput } from '../definition/inputs.js';
+import { plain } from '../values/exact.js';
 import { valueAt, type Json } from '../values/json.js';
 import { checkedSize } from '../values/limits.js';
 import { rootOf } from '../definition/pins.js';
@@ -57,12 +58,14 @@ export class Launcher {
     const id = rootRunId(workflow.name, token);
     await admitFiles(this.core.store, id, workflow, input);
     const baseUrl = (this.core.options.publicUrl ?? DEFAULT_PUBLIC_URL).replace(/\/+$/, '');
-    const conversationId = plan.conversationId ?? searchableId.min(1).safeParse(valueAt(input, 'conversation_id')).data;
+    const conversationId =
+      plan.conversationId ?? searchableId.min(1).safeParse(plain(valueAt(input, 'conversation_id'))).data;
     const callbacks = { baseUrl, secret: randomBytes(16).toString('hex') };
     return {
       request: {
         id,
         engine: ENGINE,
+        firstEngine: ENGINE,
         input,
         origin: id,
         callbacks,

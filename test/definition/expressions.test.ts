@@ -4,6 +4,7 @@ import { BraidError } from '../../src/values/errors.js';
 import { compileTemplate, escapeExpressions } from '../../src/expressions/compile.js';
 import { FUNCTIONS } from '../../src/expressions/functions/index.js';
 import { render, renderWithSecrets, type Scope } from '../../src/expressions/render.js';
+import { exported } from '../../src/values/exact.js';
 import type { Json, JsonObject } from '../../src/values/json.js';
 import { errorOf } from './contracts.js';
 
@@ -88,7 +89,7 @@ test.each<[string, Json]>([
   ['[tasks.skipped.output.a.b[0], tasks.failed.output.body.id, tasks.failed.output.status_code]', [null, null, 500]],
   ['[tasks.get-order.error.message, tasks.failed.error.message, "tasks.a-b"]', [null, 'Refused', 'tasks.a-b']],
 ])('%s', (source, expected) => {
-  expect(value(source)).toEqual(expected);
+  expect(exported(value(source))).toEqual(expected);
 });
 
 describe('templates', () => {

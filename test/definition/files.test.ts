@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { exported } from '../../src/values/exact.js';
 import { compile, problemsOf } from './contracts.js';
 
 const CLEAN = 'tasks:\n  a:\n    uses: set\n    with:\n      text: |\n        one\n        two\n';
@@ -16,18 +17,20 @@ test.each([
 });
 
 test.each(['no', 'on', '2027-01-02', '09:30', '01234', '+4930123', '9007199254740993', '.inf'])(
-  '%s stays a string',
+  '%s acts as a string',
   (text) => {
-    expect(withOf(`x: ${text}`)).toEqual({ x: text });
-    expect(compile(`%YAML 1.1\n---\ntasks: { a: { uses: set, with: { x: ${text} } } }`).tasks[0]?.with[1]).toEqual({
+    expect(exported(withOf(`x: ${text}`))).toEqual({ x: text });
+    expect(
+      exported(compile(`%YAML 1.1\n---\ntasks: { a: { uses: set, with: { x: ${text} } } }`).tasks[0]?.with[1]),
+    ).toEqual({
       x: text,
     });
   },
 );
 
-test('a long id in a JSON file stays a string', () => {
+test('a long id in a JSON file acts as a string', () => {
   const { tasks } = compile('{"tasks": {"a": {"uses": "set", "with": {"x": 9007199254740993, "y": 1.5}}}}');
-  expect(tasks[0]?.with[1]).toEqual({ x: '9007199254740993', y: 1.5 });
+  expect(exported(tasks[0]?.with[1])).toEqual({ x: '9007199254740993', y: 1.5 });
 });
 
 test('prototype keys are ordinary names', () => {

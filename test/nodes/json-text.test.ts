@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseJson } from '../../src/values/json-text.js';
+import { exported } from '../../src/values/exact.js';
+import { parseJson, stringifyJson } from '../../src/values/json-text.js';
+import { jsonText } from '../data/json-texts.js';
 
 test.each([
   ['9007199254740991', 9007199254740991],
@@ -11,8 +13,8 @@ test.each([
     ['\\', '12345678901234567890', '" 12345678901234567890'],
   ],
   ['[1e21, 1e999]', [1e21, '1e999']],
-])('%s keeps every digit that matters', (text, value) => {
-  expect(parseJson(text)).toEqual(value);
+])('%s acts as a double, or as a string if that would lose its last digits', (text, value) => {
+  expect(exported(parseJson(text))).toEqual(value);
 });
 
 test('what is not JSON is refused', () => {
@@ -23,11 +25,22 @@ test('__proto__ is an ordinary key', () => {
   expect(Object.keys(parseJson('{"__proto__":{"id":12345678901234567890}}') as object)).toEqual(['__proto__']);
 });
 
+test('any JSON is written as it was read', () => {
+  const property = fc.property(jsonText, (text) => {
+    expect(stringifyJson(JSON.parse(JSON.stringify(parseJson(text))))).toBe(text);
+  });
+  fc.assert(property, { seed: 1, numRuns: 3000 });
+});
+
+test.each([String.raw`{ "\uD800" : "1" }`, '{"\ud800":"1"}'])('%s cannot pose as a number', (text) => {
+  expect(exported(parseJson(text))).toEqual({ '\ud800': '1' });
+});
+
 test('a long id changes nothing around it', () => {
   const around = fc.oneof(fc.string({ unit: fc.constantFrom('"', '\\', ' ', '1234567890123456789') }), fc.integer());
   const property = fc.property(fc.array(around), fc.bigInt({ min: 2n ** 53n }), (values, id) => {
     const text = JSON.stringify(values);
-    expect(parseJson(`[${text},${id},${text}]`)).toEqual([values, String(id), values]);
+    expect(exported(parseJson(`[${text},${id},${text}]`))).toEqual([values, String(id), values]);
   });
   fc.assert(property, { seed: 1 });
 });

@@ -68,7 +68,10 @@ export function checkPorts(node: NodeContract, input: Template, isTool: boolean,
     report.add('MISSING_PORT', path, `${node.type} needs the input "${name}".`);
     isComplete = false;
   }
-  const rules = isComplete && computed.size === 0 ? node : { input: partial, formLike: node.formLike };
+  const rules =
+    isComplete && computed.size === 0
+      ? node
+      : { input: partial, formLike: node.formLike, plainValues: node.plainValues };
   for (const problem of checkInput(rules, known).problems ?? []) {
     report.add(problem.code, [...path, ...problem.path.split('.').filter(Boolean)], problem.message);
   }

@@ -4,6 +4,7 @@ import type { KeyPath } from '../../expressions/compile.js';
 import { describeValue } from '../../expressions/values.js';
 import { isObject, own, type Json, type JsonObject } from '../../values/json.js';
 import { suggest } from '../../values/nearest.js';
+import { parseWith } from '../schema-parse.js';
 
 export interface Position {
   line?: number;
@@ -65,7 +66,7 @@ export class Report {
       if (!schema)
         this.add('UNKNOWN_KEY', [...path, key], `There is no key "${key}".${suggest(key, Object.keys(shape))}`);
       if (!schema || entry === null) continue;
-      const { data, error } = schema.safeParse(entry);
+      const { data, error } = parseWith(schema, entry);
       if (!error) fields[key] = data;
       for (const issue of error?.issues ?? []) {
         const code = issue.code === 'too_big' ? 'LIMIT_EXCEEDED' : 'INVALID_VALUE';

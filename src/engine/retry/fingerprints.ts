@@ -1,6 +1,7 @@
 // A trace holds only a hash of its task's input, so a change to what is hashed would make finished calls run again.
 // Each engine therefore keeps its own rule, and a trace is compared by the rule that made it.
 import type { Task } from '../../definition/workflow.js';
+import { exported } from '../../values/exact.js';
 import { canonicalJson, omit } from '../../values/json.js';
 import type { Versioned } from '../engines.js';
 import { digest } from '../ids.js';
@@ -37,7 +38,12 @@ function hashWithoutCredentials(subject: Subject): Fingerprints {
   return { fingerprint: hashOf(compared), work: bare === compared ? undefined : hashOf(bare) };
 }
 
-const RULE_OF_ENGINE = { 1: hashWholeInput, 2: hashWithoutCredentials };
+function hashPlainInput(subject: Subject): Fingerprints {
+  const { prepared } = subject;
+  return hashWholeInput({ ...subject, prepared: { ...prepared, input: exported(prepared.input) } });
+}
+
+const RULE_OF_ENGINE = { 1: hashPlainInput, 2: hashWithoutCredentials };
 
 export function fingerprintsOf(subject: Subject, { engine }: Versioned): Fingerprints {
   if (subject.node?.kind === 'pure') return { fingerprint: '' };

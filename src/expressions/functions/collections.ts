@@ -1,6 +1,8 @@
+import { plain, unescapedKey } from '../../values/exact.js';
 import { isObject, type Json, type JsonObject } from '../../values/json.js';
 import { STEPS_PER_KEY, type Budget } from '../budget.js';
-import { equal, expressionError, fingerprint, setKey, sortedBy } from '../values.js';
+import { sortedBy } from '../order.js';
+import { equal, expressionError, fingerprint, setKey } from '../values.js';
 import { builtin, wrongArgument, type Builtin } from './signature.js';
 import { characters, findText, sliceText } from './strings.js';
 
@@ -39,7 +41,7 @@ function distinct(items: Json[], budget: Budget): Json[] {
   return items.filter((item) => {
     budget.spend(30);
     budget.spendOnAll(item);
-    if (typeof item === 'object') budget.spendOnAll(item);
+    if (typeof plain(item) === 'object') budget.spendOnAll(item);
     return seen.size < seen.add(fingerprint(item)).size;
   });
 }
@@ -101,7 +103,7 @@ export const COLLECTION_FUNCTIONS: Record<string, Builtin> = {
     budget.spend(3 * length);
     return Array.from({ length }, (_, index) => start + index);
   }),
-  keys: builtin(['map'], ([map], budget) => budget.keysOf(map)),
+  keys: builtin(['map'], ([map], budget) => budget.keysOf(map).map(unescapedKey)),
   values: builtin(['map'], ([map], budget) => budget.keysOf(map).map((key) => map[key] as Json)),
   merge: builtin(['map', 'map'], (maps, budget) => merge(maps, budget)),
 };

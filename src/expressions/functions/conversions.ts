@@ -1,5 +1,6 @@
 import { messageOf } from '../../values/errors.js';
-import { parseJson } from '../../values/json-text.js';
+import { isExact, plainJson, withPlainNumbers } from '../../values/exact.js';
+import { parseJson, stringifyJson } from '../../values/json-text.js';
 import type { Json } from '../../values/json.js';
 import { checkedSize } from '../../values/limits.js';
 import type { Budget } from '../budget.js';
@@ -22,8 +23,8 @@ function toNumber(name: string, value: Json, budget: Budget): number {
 }
 
 const int = builtin(['value'], ([value], budget) => {
-  const ms = typeof value === 'string' ? parseInstant(value, budget) : undefined;
-  return ms === undefined ? finite(Math.trunc(toNumber('int', value, budget))) : Math.floor(ms / 1000);
+  const time = typeof value === 'string' ? parseInstant(value, budget) : undefined;
+  return time ? Math.floor(time.ms / 1000) : finite(Math.trunc(toNumber('int', value, budget)));
 });
 
 function fromJson(text: string, budget: Budget): Json {
@@ -31,27 +32,38 @@ function fromJson(text: string, budget: Budget): Json {
   try {
     const value = parseJson(text);
     checkedSize(value, 'It');
-    return value;
+    return budget.rules.isLegacy ? withPlainNumbers(value) : value;
   } catch (error) {
     throw expressionError(`fromJson() cannot read the text: ${messageOf(error)}`);
   }
 }
 
+const significant = (number: string): string => number.replace(/e.*|\D/gi, '').replace(/^0+|(?<!0)0+$/g, '');
+
+/** A number that has more digits than a double keeps them all. `1.0` is still "1". */
+function stringOf(value: Json, budget: Budget): string {
+  const text = toText(value, budget);
+  if (!isExact(value) || budget.rules.isLegacy) return text;
+  const digits = stringifyJson(value);
+  budget.spend(20 + digits.length);
+  return significant(digits) === significant(text) ? text : digits;
+}
+
 export const CONVERSION_FUNCTIONS: Record<string, Builtin> = {
   int,
   double: builtin(['value'], ([value], budget) => toNumber('double', value, budget)),
-  string: builtin(['value'], ([value], budget) => toText(value, budget)),
+  string: builtin(['exact value'], ([value], budget) => stringOf(value, budget)),
   bool: builtin(['value'], ([value]) => {
     if (typeof value === 'boolean') return value;
     if (typeof value === 'string' && /^(true|t|1|false|f|0)$/i.test(value)) return /^[t1]/i.test(value);
     throw wrongArgument('bool', 'true, false or their text', value);
   }),
-  dyn: builtin(['value'], ([value]) => value),
+  dyn: builtin(['exact value'], ([value]) => value),
   type: builtin(['value'], ([value]) => typeOf(value)),
   hasValue: builtin(['value'], ([value]) => value !== null),
   toJson: builtin(['value'], ([value], budget) => {
     budget.spendOnAll(value);
-    return JSON.stringify(value);
+    return plainJson(value);
   }),
   fromJson: builtin(['string'], ([text], budget) => fromJson(text, budget)),
 };

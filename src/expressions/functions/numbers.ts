@@ -1,5 +1,9 @@
+import { plain } from '../../values/exact.js';
 import type { Json } from '../../values/json.js';
-import { compare, expressionError, finite } from '../values.js';
+import { calculate } from '../arithmetic.js';
+import type { Budget } from '../budget.js';
+import { extreme } from '../order.js';
+import { expressionError, finite } from '../values.js';
 import { builtin, wrongArgument, type Builtin } from './signature.js';
 
 function ofNumber(change: (value: number) => number): Builtin {
@@ -7,7 +11,7 @@ function ofNumber(change: (value: number) => number): Builtin {
 }
 
 /** Takes one list, or the values themselves. */
-function extreme(sign: 1 | -1): Builtin {
+function extremeOf(sign: 1 | -1): Builtin {
   return {
     least: 1,
     most: 32,
@@ -15,7 +19,7 @@ function extreme(sign: 1 | -1): Builtin {
       const values = args.length === 1 && Array.isArray(args[0]) ? args[0] : args;
       if (values.length === 0) throw expressionError(`${name}() needs a list that is not empty.`);
       budget.spend(values.length);
-      return values.reduce((best, value) => (sign * compare(value, best, budget) > 0 ? value : best));
+      return extreme(values, sign, budget);
     },
   };
 }
@@ -33,19 +37,25 @@ function round(value: number, places: number): number {
   return finite(Math.sign(value) * shifted(Math.round(shifted(Math.abs(value), places)), -places));
 }
 
-function sum(values: Json[]): number {
+function sum(values: Json[], budget: Budget): number {
   let total = 0;
-  for (const value of values) {
+  for (const given of values) {
+    const value = plain(given);
     if (typeof value !== 'number') throw wrongArgument('sum', 'numbers', value);
-    total += value;
+    total = calculate('+', total, value, budget);
   }
-  return finite(total);
+  return total;
+}
+
+/** `toFixed`, which would write an exponent from 1e21 on. */
+export function fixed(value: number, places: number): string {
+  return Math.abs(value) < 1e21 ? value.toFixed(places) : `${BigInt(value)}${(0).toFixed(places).slice(1)}`;
 }
 
 export const NUMBER_FUNCTIONS: Record<string, Builtin> = {
-  min: extreme(-1),
-  max: extreme(1),
-  sum: builtin(['list'], ([values]) => sum(values)),
+  min: extremeOf(-1),
+  max: extremeOf(1),
+  sum: builtin(['list'], ([values], budget) => sum(values, budget)),
   abs: ofNumber(Math.abs),
   sign: ofNumber(Math.sign),
   floor: ofNumber(Math.floor),
@@ -62,4 +72,15 @@ export const NUMBER_FUNCTIONS: Record<string, Builtin> = {
     budget.spend(40);
     return round(value, places).toFixed(places);
   }),
+  formatNumber: builtin(
+    ['number', 'whole number', 'string?', 'string?'],
+    ([value, places, group = ',', point = '.'], budget) => {
+      if (places < 0) throw wrongArgument('formatNumber', 'at least 0 places', places);
+      if (places > 0 && group === point)
+        throw expressionError('formatNumber() needs a decimal mark that differs from the separator of thousands.');
+      budget.spend(80 + 13 * group.length);
+      const [whole = '', fraction] = fixed(round(value, places), places).split('.');
+      return whole.replace(/\B(?=(\d{3})+$)/g, () => group) + (fraction === undefined ? '' : point + fraction);
+    },
+  ),
 };

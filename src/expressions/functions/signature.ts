@@ -1,3 +1,4 @@
+import { plain } from '../../values/exact.js';
 import { isObject, type Json, type JsonObject } from '../../values/json.js';
 import type { Budget } from '../budget.js';
 import { describeValue, expressionError } from '../values.js';
@@ -9,6 +10,8 @@ interface Kinds {
   list: Json[];
   map: JsonObject;
   value: Json;
+  /** The one kind that is given an exact number as it is. */
+  'exact value': Json;
 }
 type Kind = keyof Kinds;
 type Parameter = Kind | `${Kind}?`;
@@ -28,6 +31,7 @@ const ACCEPTS: Record<Kind, (value: Json) => boolean> = {
   list: Array.isArray,
   map: isObject,
   value: () => true,
+  'exact value': () => true,
 };
 
 export function wrongArgument(name: string, wanted: string, value: Json): Error {
@@ -46,7 +50,7 @@ export function builtin<const Parameters extends Parameter[]>(
     run(name, args, budget) {
       for (let index = 0; index < args.length; index++) {
         const kind = kinds[index] as Kind;
-        const value = args[index] as Json;
+        const value = kind === 'exact value' ? (args[index] as Json) : (args[index] = plain(args[index] as Json));
         if (!ACCEPTS[kind](value)) throw wrongArgument(name, `a ${kind}`, value);
         if (kind === 'string') budget.spendOnText((value as string).length);
         else if (kind === 'list') budget.spend((value as Json[]).length);

@@ -7,6 +7,7 @@ export const codeJs: EffectNode = defineNode({
   type: 'tools/code_js',
   description: 'Runs JavaScript in QuickJS, with no network, files or timers.',
   masks: 'carried',
+  plainValues: true,
   input: z.strictObject({
     script: z.string().min(1).describe('Sees `input`. Its last expression, or what it returns, is the result.'),
     input: z.unknown().optional().describe('Any value. Pass data here: an expression inside `script` becomes code.'),
