@@ -3,13 +3,14 @@ import type { EffectNode } from '../engine/effect.js';
 import type { EffectCall, Outcome } from '../engine/host.js';
 import type { Masking } from '../engine/run.js';
 import { toErrorInfo } from '../values/errors.js';
+import { plain } from '../values/exact.js';
 import type { Json, JsonObject } from '../values/json.js';
 import { checkedSize, LIMITS, valueTooLarge } from '../values/limits.js';
 import { markedMask, withPlainMasks } from '../values/masks.js';
 import type { Finder, MaskFor } from './finder.js';
 import { holdsMask, maskRefusal, Opener, withoutSeals } from './outgoing.js';
 import { variableOf, type Secrets } from './secrets.js';
-import type { Leaf } from './texts.js';
+import { textOf, type Leaf } from './texts.js';
 
 const MASKED_OUTPUT = 'The output, with its secrets masked,';
 
@@ -45,7 +46,7 @@ export class CallSecrets {
     const masks = [...opener.masks.values()].filter((mask) => mask !== undefined);
     if (node.masks === 'carried') {
       // Arithmetic on a mask gives NaN, which would be passed on as null.
-      const number = masks.find(({ original }) => typeof original === 'number');
+      const number = masks.find(({ original }) => typeof plain(original) === 'number');
       if (number) throw maskRefusal(`a number that is masked because its digits hold ${number.variable}`);
       this.carriesMasks = true;
       return this.parsed(node, given);
@@ -58,7 +59,7 @@ export class CallSecrets {
     }
 
     for (const { variable } of masks) this.used.add(variable);
-    const sent = this.parsed(node, { input: restored.input, key: String(restored.key) });
+    const sent = this.parsed(node, { input: restored.input, key: textOf(restored.key) });
     const origin = this.origin();
     const stray = masks.find((mask) => !origin || !mask.isFrom(origin));
     if (stray) throw maskRefusal(`a mask of ${stray.variable} that another origin or node returned`);

@@ -1,7 +1,7 @@
 import type { FileSigner } from '../files/signer.js';
 import { MARKED_MASK, PLAIN_MASK } from '../values/masks.js';
 import { formsOf } from './forms.js';
-import { mapTexts, type Change, type Leaf } from './texts.js';
+import { mapTexts, textOf, type Change, type Leaf } from './texts.js';
 
 const SHORTEST_FRAGMENT = 4;
 const AROUND_MASKS = new RegExp(`(${MARKED_MASK.source})`);
@@ -41,9 +41,9 @@ export class Finder {
    */
   mask<Value>(value: Value, maskFor: MaskFor, sparesMasks = false): Value {
     return this.change(value, (leaf) => {
-      if (typeof leaf === 'number') {
+      if (typeof leaf !== 'string') {
         let mask: string | undefined;
-        this.replace(String(leaf), (_digits, secret) => (mask ??= maskFor(leaf, secret)));
+        this.replace(textOf(leaf), (_digits, secret) => (mask ??= maskFor(leaf, secret)));
         return mask ?? leaf;
       }
       if (!sparesMasks) return this.replace(leaf, maskFor);
@@ -55,8 +55,8 @@ export class Finder {
   /** For text that is only read. Mask a text before cutting it short, never after. */
   maskPlainly<Value>(value: Value): Value {
     return this.change(value, (leaf) => {
-      const masked = String(leaf).replace(this.pattern, PLAIN_MASK);
-      return masked === String(leaf) ? leaf : masked;
+      const masked = textOf(leaf).replace(this.pattern, PLAIN_MASK);
+      return masked === textOf(leaf) ? leaf : masked;
     });
   }
 

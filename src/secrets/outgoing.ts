@@ -2,7 +2,7 @@
 import { BraidError } from '../values/errors.js';
 import { MARKED_MASK, markedMask, sealIn } from '../values/masks.js';
 import type { Sealer, Unsealed } from './seal.js';
-import { hasText, mapTexts } from './texts.js';
+import { hasText, mapTexts, textOf } from './texts.js';
 
 const DAMAGED = 'a mask that was cut, changed or made by another run, or whose secret has since been changed';
 
@@ -40,7 +40,7 @@ export class Opener {
   restore<Value>(value: Value): Value {
     return mapTexts(value, (leaf) => {
       if (typeof leaf !== 'string' || !leaf.includes(this.mark)) return leaf;
-      const text = leaf.replace(MARKED_MASK, (mask) => String(this.open(mask)?.original ?? mask));
+      const text = leaf.replace(MARKED_MASK, (mask) => textOf(this.open(mask)?.original ?? mask));
       return this.masks.get(leaf)?.original ?? text;
     });
   }

@@ -1,10 +1,16 @@
-export type Leaf = string | number;
+import { digitsOf, isExact, type Exact } from '../values/exact.js';
+
+export type Leaf = string | number | Exact;
+
+export function textOf(leaf: Leaf): string {
+  return isExact(leaf) ? digitsOf(leaf) : String(leaf);
+}
 
 /** `isMessage`: the text is the whole value, or stands under the key `message`. */
 export type Change = ((leaf: Leaf, isMessage: boolean) => Leaf) & { spares?: (part: object) => boolean };
 
 function changed(value: unknown, change: Change, isMessage: boolean): unknown {
-  if (typeof value === 'string' || typeof value === 'number') return change(value, isMessage);
+  if (typeof value === 'string' || typeof value === 'number' || isExact(value)) return change(value, isMessage);
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) {
     const items = value.map((item) => changed(item, change, false));
@@ -13,7 +19,7 @@ function changed(value: unknown, change: Change, isMessage: boolean): unknown {
   if (change.spares?.(value)) return value;
   let differs = false;
   const entries = Object.entries(value).map(([key, part]) => {
-    const entry = [String(change(key, false)), changed(part, change, key === 'message')] as const;
+    const entry = [textOf(change(key, false)), changed(part, change, key === 'message')] as const;
     differs ||= entry[0] !== key || entry[1] !== part;
     return entry;
   });
