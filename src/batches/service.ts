@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
+import { exported } from '../values/exact.js';
 import type { JsonObject } from '../values/json.js';
 import { suggest } from '../values/nearest.js';
 import { parallelism } from '../nodes/subflow/contract.js';
@@ -47,7 +48,7 @@ export class Batches {
   ): Promise<{ items: JsonObject[]; total: number }> {
     const { id } = await this.find(runId, task);
     const { items, total } = await this.core.store.batches.results(id, { status, limit, offset });
-    return { items: items.map(({ result, input }) => ({ ...result, input })), total };
+    return { items: items.map(({ result, input }) => exported({ ...result, input })), total };
   }
 
   /** Lowering the limit cancels nothing: the items in flight still finish. */

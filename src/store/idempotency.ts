@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { BraidError } from '../values/errors.js';
+import { withPlainNumbers } from '../values/exact.js';
 import { canonicalJson } from '../values/json.js';
 import type { Db } from './database.js';
 import type { Commit, Outbox } from './outbox.js';
@@ -10,7 +11,11 @@ type Row = Tables['braid_idempotency'];
 /** Hashes of a caller's key and of its request. With `keep_until`, it outlasts the retention. */
 export type Claim = Pick<Row, 'key' | 'body'> & Partial<Pick<Row, 'keep_until'>>;
 
-const hashOf = (value: unknown): string => createHash('sha256').update(canonicalJson(value)).digest('hex');
+// A request may repeat one that 0.1.0 took, which kept no exact numbers.
+const hashOf = (value: unknown): string =>
+  createHash('sha256')
+    .update(canonicalJson(withPlainNumbers(value)))
+    .digest('hex');
 
 export function claimOf(key: string | undefined, request: unknown): Claim | undefined {
   return key === undefined ? undefined : { key: hashOf(key), body: hashOf(request) };

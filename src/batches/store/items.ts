@@ -1,5 +1,6 @@
 // A batch's items, and what they take over from the batches that it retries.
 import { sql } from 'kysely';
+import { withPlainNumbers } from '../../values/exact.js';
 import { canonicalJson, isObject, omit, type Json } from '../../values/json.js';
 import { isCredentialOfItem } from '../../engine/retry/credentials.js';
 import type { BatchSpec } from '../../engine/services.js';
@@ -14,7 +15,8 @@ export function originOf({ batch, position, origin }: Pick<BatchItemRow, 'batch'
 }
 
 function contentOf({ item: text }: { item: string }, without: string[] = []): string {
-  const item = JSON.parse(text) as Json;
+  // An earlier batch may be from 0.1.0, which kept no exact numbers.
+  const item = withPlainNumbers(JSON.parse(text) as Json);
   return canonicalJson(without.length > 0 && isObject(item) ? omit(item, without) : item);
 }
 
