@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { sentAsText } from '../../definition/schema-parse.js';
 import type { Json } from '../../values/json.js';
 
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'] as const;
@@ -10,7 +11,7 @@ const NESTED_QUERY =
 
 // Values reach a node as JSON already; `z.json()` would walk and copy a large body for nothing.
 const json = z.unknown() as z.ZodType<Json>;
-const scalar = z.union([z.string(), z.number(), z.boolean(), z.null()]);
+const scalar = sentAsText(z.union([z.string(), z.number(), z.boolean(), z.null()]));
 const status = z.union([z.int().min(100).max(599), z.string().regex(/^[1-5](\d\d|xx)$/i)], {
   error: 'Write a status such as 404, or a class such as 2xx.',
 });

@@ -1,7 +1,9 @@
 import { fromBase64any } from '@exodus/bytes/base64.js';
 import type { EffectContext } from '../../engine/effect.js';
 import { FILE_ID_PREFIX, type FileValue } from '../../values/file.js';
-import { asText, isObject, type Json } from '../../values/json.js';
+import { withDigitsAsText } from '../../values/exact.js';
+import { stringifyJson } from '../../values/json-text.js';
+import { isObject, type Json } from '../../values/json.js';
 import { charsetOf } from '../../values/text.js';
 import { encoding } from './charset.js';
 import type { HttpInput } from './contract.js';
@@ -67,9 +69,10 @@ export function requestBody(input: HttpInput, headers: Map<string, string>, cont
 
   const charset = type && charsetOf(type);
   const encode = encoding(charset, context.lenient);
-  if (type && isObject(body) && /x-www-form-urlencoded/i.test(type)) return urlEncoded(fieldsOf(body, isFile), encode);
+  if (type && isObject(body) && /x-www-form-urlencoded/i.test(type))
+    return urlEncoded(fieldsOf(withDigitsAsText(body), isFile), encode);
   if (type && isObject(body) && /^multipart\/form-data/i.test(type)) {
-    const { boundary, pieces } = multipart(fieldsOf(body, isFile, true), encode);
+    const { boundary, pieces } = multipart(fieldsOf(withDigitsAsText(body), isFile, true), encode);
     headers.set('content-type', `${type.replace(/;\s*(boundary=[^;]*|$)/gi, '')}; boundary=${boundary}`);
     return joined(pieces, context);
   }
@@ -77,7 +80,7 @@ export function requestBody(input: HttpInput, headers: Map<string, string>, cont
   if (type && !context.lenient && /^multipart\/form-data/i.test(type))
     throw invalidInput('A multipart body must be a map of its fields.');
 
-  const json = asText(body);
+  const json = stringifyJson(body);
   if (json.includes(FILE_IN_JSON)) refuseFiles(body, 'body', isFile);
   return labelled('application/json', charset ? encode(json, 'The body') : json);
 }
