@@ -1,6 +1,7 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { decompressed } from '../../src/values/compression.js';
 import { BraidError, messageOf } from '../../src/values/errors.js';
+import { asParsed } from '../../src/values/given.js';
 import { parseJson } from '../../src/values/json-text.js';
 import { checkedSize, inMib, limitError, LIMITS } from '../../src/values/limits.js';
 import { charsetOf } from '../../src/values/text.js';
@@ -72,7 +73,7 @@ async function bodyOf(request: FastifyRequest, sent: Buffer): Promise<unknown> {
   const body = READERS[reads](bytes, request.headers['content-type'] ?? '');
   // Nesting past the limit would overflow the stack of whatever walks the value next.
   if (reads !== 'bytes') checkedSize(body, 'The body', Infinity);
-  return body;
+  return reads === 'bytes' ? body : asParsed(body);
 }
 
 /** Each route's `BodyRules` decide how its body is read. An empty body is `undefined`. */
