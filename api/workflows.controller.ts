@@ -2,6 +2,7 @@ import { Body, Controller, Delete, Get, Inject, Param, Post, Query } from '@nest
 import { z } from 'zod';
 import { Braid } from '../src/braid.js';
 import { claimOf } from '../src/store/idempotency.js';
+import { exported } from '../src/values/exact.js';
 import { LIMITS } from '../src/values/limits.js';
 import { wavesOf } from '../src/definition/waves.js';
 import { IdempotencyKey, limitParameter, offsetParameter, pageOf } from './http/inputs.js';
@@ -89,7 +90,7 @@ export class WorkflowsController {
       edges: tasks.flatMap((task) => task.needs.map((need) => ({ from: need.task, to: task.id }))),
       waves: wavesOf(tasks),
     };
-    return { ...facts, inputs, graph };
+    return { ...facts, inputs: exported(inputs), graph };
   }
 
   @Delete(':id')

@@ -16,7 +16,12 @@ export interface EffectSetup {
 }
 
 export function effectNodes({ allowHosts = [], scheduleTool, nodes = [] }: EffectSetup): EffectNode[] {
-  return [httpNode(allowHosts), codeJs, scheduleNode(scheduleTool), ...nodes];
+  return [
+    httpNode(allowHosts),
+    codeJs,
+    scheduleNode(scheduleTool),
+    ...nodes.map((node) => ({ ...node, run: node.run.bind(node), plainValues: true })),
+  ];
 }
 
 /** Every node that a workflow can use. */

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { parseDuration } from './values/duration.js';
+import { ambiguityOf, parseDuration } from './values/duration.js';
 import { BraidError, messageOf } from './values/errors.js';
 import type { EffectNode, Log } from './engine/effect.js';
 import type { Observer } from './metrics/observer.js';
@@ -60,6 +60,8 @@ function tlsFrom(env: Env): TemporalOptions['tls'] {
 export function optionsFromEnv(env: Env = process.env): Partial<BraidOptions> {
   const retention = env['BRAID_RETENTION'];
   const retentionMs = retention ? parseDuration(retention) : DEFAULT_RETENTION_MS;
+  const ambiguity = retention && ambiguityOf(retention);
+  if (ambiguity) throw new BraidError('INVALID_SETTING', `BRAID_RETENTION ${ambiguity}`);
   if (!retentionMs)
     throw new BraidError('INVALID_SETTING', `BRAID_RETENTION must be a duration such as 30d, not "${retention}".`);
   const database = env['DATABASE_URL'] || undefined;

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { parseInput, type NodeContract } from './definition/contract.js';
 import { BraidError } from './values/errors.js';
+import { exported } from './values/exact.js';
 import type { JsonObject } from './values/json.js';
 import type { batchInput, batchOutput } from './batches/contract.js';
 import { batch } from './batches/node.js';
@@ -44,7 +45,7 @@ export class Tools {
     signal?.throwIfAborted();
     const record = await this.core.store.runs.record(id);
     const output = record?.tasks[task]?.output;
-    if (output) return output as Output;
+    if (output) return exported(output) as Output;
     const why = record?.error?.message ?? 'It is still running, or was terminated.';
     throw new BraidError(record?.error?.code ?? 'NO_RESULT', `Run ${id} gave no result. ${why}`, { kind: 'conflict' });
   }

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BraidError, messageOf, toErrorInfo } from '../src/values/errors.js';
+import { imported } from '../src/values/exact.js';
+import { parseWith } from '../src/definition/schema-parse.js';
 import { isObject, type JsonObject } from '../src/values/json.js';
-import { checkedSize } from '../src/values/limits.js';
+import { checkedSize, fitsLimit } from '../src/values/limits.js';
 import { addCost, costOf } from '../src/engine/cost.js';
 import { NodeError, type EffectNode, type Log } from '../src/engine/effect.js';
 import { ABORTED, type EffectCall, type Outcome } from '../src/engine/host.js';
@@ -57,7 +59,7 @@ function failureOf(error: unknown): Outcome {
 /** What a node gave, as the plain JSON that a replay would see. */
 function outputOf(node: EffectNode, given: unknown): Outcome {
   try {
-    const parsed = node.output.safeParse(given ?? {});
+    const parsed = parseWith(node.output, given ?? {}, { readsNumbers: false });
     const problem = parsed.error?.issues[0];
     if (problem || !isObject(parsed.data)) {
       throw new BraidError(
@@ -155,10 +157,12 @@ export class EffectRunner {
       // Nothing has been sent.
       return { ...failureOf(error), uncertain: false, output: node.outputOnRefusal?.(messageOf(error)) };
     }
+    let outcome: Outcome;
     try {
-      return outputOf(node, await node.run(input, context));
+      outcome = outputOf(node, await node.run(input, context));
     } catch (error) {
-      return failureOf(error);
+      outcome = failureOf(error);
     }
+    return node.plainValues && fitsLimit(outcome.output) ? { ...outcome, output: imported(outcome.output) } : outcome;
   }
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { createParser } from 'eventsource-parser';
+import { stringifyJson } from '../../src/values/json-text.js';
 import { BraidError, messageOf, type ErrorKind, type Problem } from '../../src/values/errors.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
@@ -49,7 +50,7 @@ export class Api {
 
   request<Answer>(method: string, path: string, body?: unknown, headers: object = {}): Promise<Answer> {
     if (body === undefined) return this.send(method, path, undefined, headers);
-    return this.send(method, path, JSON.stringify(body), { 'content-type': 'application/json', ...headers });
+    return this.send(method, path, stringifyJson(body), { 'content-type': 'application/json', ...headers });
   }
 
   /** Posts bytes as they come. */

@@ -1,3 +1,4 @@
+import { stringifyJson } from '../../src/values/json-text.js';
 import { session, setKey } from './key.js';
 
 export interface Page<Item> {
@@ -42,7 +43,7 @@ interface Options {
 /** Calls the API with the key. If the key is refused, the browser is signed out. */
 export async function request(path: string, { body, idempotencyKey, ...options }: Options): Promise<Response> {
   const { key } = session.get();
-  const json = body instanceof Blob ? undefined : body && JSON.stringify(body);
+  const json = body instanceof Blob ? undefined : body && stringifyJson(body);
   const response = await fetch(`api/v1/${path}`, {
     ...options,
     cache: 'no-store',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { plainJson } from '../values/exact.js';
 import { asText, isObject, type Json, type JsonObject } from '../values/json.js';
 
 export type Message = JsonObject & { role: string };
@@ -32,7 +33,7 @@ export function withMessage(context: Context, role: string, content: string): Co
 const encoder = new TextEncoder();
 
 function bytesOf(value: Json): number {
-  return encoder.encode(JSON.stringify(value)).length;
+  return encoder.encode(plainJson(value)).length;
 }
 
 /** Cuts a message to take at most `room` bytes in a list. Returns `undefined` if none of its text fits. */

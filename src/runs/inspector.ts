@@ -3,6 +3,7 @@ import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
 import { renderWithSecrets } from '../expressions/render.js';
 import { bindInput } from '../definition/inputs.js';
+import { exported } from '../values/exact.js';
 import { own, type Json, type JsonObject } from '../values/json.js';
 import { suggest } from '../values/nearest.js';
 import { rootOf } from '../definition/pins.js';
@@ -62,10 +63,10 @@ export class Inspector {
     const state = own(record.tasks, taskId);
     return {
       ...taskRecordOf(task, record, await this.liveCounts(head)),
-      input: state?.trace ? await this.inputOf(head, task.id, record) : null,
+      input: state?.trace ? exported(await this.inputOf(head, task.id, record)) : null,
       idempotency_key: keyOf(state?.trace),
-      output: state?.output ?? null,
-      collected: state?.collected ?? null,
+      output: exported(state?.output ?? null),
+      collected: exported(state?.collected ?? null),
     };
   }
 

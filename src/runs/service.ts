@@ -1,6 +1,8 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BraidError, type ErrorInfo } from '../values/errors.js';
+import { givenValue } from '../values/given.js';
+import { readExported } from '../values/json-text.js';
 import type { Json } from '../values/json.js';
 import type { RunStatus } from '../engine/run.js';
 import type { ShownRun } from './list.js';
@@ -59,7 +61,8 @@ export class Runs {
   }
 
   /** Starts a run and returns only its id. */
-  launch(plan: RunPlan, idempotencyKey?: string): Promise<string> {
+  async launch(given: RunPlan, idempotencyKey?: string): Promise<string> {
+    const plan = { ...given, input: givenValue(given.input, 'The input') };
     return this.core.store.idempotency.once(claimOf(idempotencyKey, ['start', plan]), async (token) => {
       const start = await this.launcher.plan(plan, token);
       const commit = await this.launcher.prepare(start);
@@ -171,7 +174,7 @@ export class Runs {
   }
 
   private runOf(row: ShownRun): Run {
-    const parsed = (text: string | null): unknown => (text ? JSON.parse(text) : null);
+    const parsed = (text: string | null): unknown => (text ? readExported(text) : null);
     return {
       id: row.id,
       workflow: { id: row.workflow_id, name: row.workflow_name, version: row.workflow_version },

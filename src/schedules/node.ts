@@ -1,3 +1,5 @@
+import { asParsed } from '../values/given.js';
+import { imported } from '../values/exact.js';
 import { BraidError, messageOf } from '../values/errors.js';
 import { defineNode, NodeError, type EffectNode } from '../engine/effect.js';
 import { outlast } from '../store/outages.js';
@@ -20,7 +22,7 @@ export function scheduleNode(tool?: ScheduleTool): EffectNode {
       if (!tool) throw new BraidError('NO_STORE', 'tools/schedule runs only on a worker that has the store.');
       const requester = { idempotencyKey, runId: run.id, workspace: run.workspace };
       const patience = { log, runId: run.id, isOver: () => signal.aborted };
-      const output = await outlast(() => tool(input, requester), patience).catch((error: unknown) => {
+      const output = await outlast(() => tool(asParsed(input), requester), patience).catch((error: unknown) => {
         const transient = !(error instanceof BraidError) || error.kind === 'unavailable';
         const message = messageOf(error);
         // The store knows the key, so a repeat cannot make the change twice.
@@ -32,7 +34,7 @@ export function scheduleNode(tool?: ScheduleTool): EffectNode {
         };
         throw new NodeError(error instanceof BraidError ? error.code : 'SCHEDULE_ERROR', message, traits);
       });
-      if (output.error === null) return output;
+      if (output.error === null) return imported(output);
       const code = output.status === 'not_found' ? 'SCHEDULE_NOT_FOUND' : 'SCHEDULE_ERROR';
       throw new NodeError(code, output.error, { output: { ...refusedOutput(output.error), status: output.status } });
     },

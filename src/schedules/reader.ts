@@ -1,3 +1,4 @@
+import { exported } from '../values/exact.js';
 import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
 import type { ScheduleStore } from './store/schedules.js';
@@ -104,6 +105,6 @@ export class ScheduleReader {
 
   private async withResult(execution: Execution): Promise<ExecutionResult> {
     const { output = null, taskStatuses = {} } = await this.context.store.executions.resultOf(execution);
-    return { ...viewExecution(execution), result_data: output, node_statuses: taskStatuses };
+    return { ...viewExecution(execution), result_data: exported(output), node_statuses: taskStatuses };
   }
 }

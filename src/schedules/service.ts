@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { plainJson } from '../values/exact.js';
 import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
 import { digest } from '../engine/ids.js';
@@ -143,7 +144,7 @@ export class Schedules extends ScheduleReader {
     const claim =
       idempotencyKey === undefined
         ? undefined
-        : { key: digest(idempotencyKey), body: digest(JSON.stringify(request)), keep_until: Date.now() + KEYS_KEPT_MS };
+        : { key: digest(idempotencyKey), body: digest(plainJson(request)), keep_until: Date.now() + KEYS_KEPT_MS };
     return idempotency.once<Result>(claim, async () => {
       const plan = await prepare();
       return async (trx, send) => plan(await store.lock(trx, send));

@@ -1,4 +1,5 @@
 import { BraidError } from '../values/errors.js';
+import { givenValue } from '../values/given.js';
 import type { Json } from '../values/json.js';
 import { inMib, limitError } from '../values/limits.js';
 import type { Workflow } from '../definition/workflow.js';
@@ -58,7 +59,7 @@ function workflowTarget({ fields, workflow }: Change, previous: WorkflowTarget |
   return {
     workflowId: named.workflowId,
     workflowName: named.workflowName,
-    params: hasNewInput ? (fields.params as Json) : previous?.params,
+    params: hasNewInput ? givenValue(fields.params as Json, 'The input') : previous?.params,
     taskText: hasNewInput ? fields.task_text : previous?.taskText,
     targetTask: fields.target_node_id ?? (named.workflowId === previous?.workflowId ? previous.targetTask : undefined),
   };

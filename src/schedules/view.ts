@@ -1,3 +1,4 @@
+import { exported } from '../values/exact.js';
 import type { ExecutionView, ScheduleView } from './contract.js';
 import { inputOf, isAgent, temporalIdOf, type Execution, type Schedule } from './record.js';
 import { nextTimes } from './timing/preview.js';
@@ -29,7 +30,7 @@ export function viewSchedule(schedule: Schedule, isRunning: boolean): ScheduleVi
     description: settings.description,
     next_run_at: nextRuns[0] ?? null,
     next_runs: nextRuns,
-    params: workflow ? inputOf(workflow) : null,
+    params: workflow ? exported(inputOf(workflow)) : null,
     task_text: workflow?.taskText ?? null,
     target_node_id: workflow?.targetTask ?? null,
     priority: settings.priority,

@@ -1,5 +1,6 @@
 import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
+import { readExported } from '../values/json-text.js';
 import type { Json } from '../values/json.js';
 import type { AnswerMasker } from './answer-masker.js';
 import { approvalAnswerSchema, type ApprovalAnswer } from './approver.js';
@@ -20,7 +21,7 @@ export function approvalOf(row: ApprovalRow): Approval {
     workflow: row.workflow_name,
     task: row.task,
     message: row.message ?? '',
-    details: JSON.parse(row.details) as Json,
+    details: readExported(row.details) as Json,
     status: answer ? (answer.approved ? 'approved' : 'rejected') : unanswered,
     reason: answer?.reason ?? null,
     by: answer?.by ?? null,

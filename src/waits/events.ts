@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseInput } from '../definition/contract.js';
 import { BraidError } from '../values/errors.js';
+import { givenValue } from '../values/given.js';
 import type { Json } from '../values/json.js';
 import { checkedSize } from '../values/limits.js';
 import type { AnswerMasker } from './answer-masker.js';
@@ -28,9 +29,9 @@ export class Events {
     return this.deliver(runId, parseInput(named, { event }), payload, idempotencyKey);
   }
 
-  deliver(runId: string, channel: Channel, payload: Json, idempotencyKey?: string): Promise<{ run_id: string }> {
+  deliver(runId: string, channel: Channel, given: Json, idempotencyKey?: string): Promise<{ run_id: string }> {
     const { store, records } = this.core;
-    checkedSize(payload, "The event's payload");
+    const payload = givenValue(given, "The event's payload");
     return store.idempotency.once<{ run_id: string }>(
       claimOf(idempotencyKey, ['event', runId, channel, payload]),
       async (token) => {

@@ -1,3 +1,4 @@
+import { withPlainNumbers } from '../../values/exact.js';
 import { parseJson } from '../../values/json-text.js';
 import type { Json } from '../../values/json.js';
 import { checkedSize } from '../../values/limits.js';
@@ -8,7 +9,7 @@ export function parsedIfJson(value: Json): Json {
   try {
     const parsed = parseJson(value);
     checkedSize(parsed, 'The JSON');
-    return parsed;
+    return withPlainNumbers(parsed);
   } catch {
     return value;
   }

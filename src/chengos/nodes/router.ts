@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parsedIfJson } from '../importer/json-in-text.js';
 import { BraidError } from '../../values/errors.js';
+import { plain } from '../../values/exact.js';
 import { asText, isObject, valueAt, type Json, type JsonObject } from '../../values/json.js';
 import { suggest } from '../../values/nearest.js';
 import { toContext } from '../../nodes/conversation.js';
@@ -69,7 +70,7 @@ export const conditionRouter = definePure({
     const source = given.payload_source ?? 'response';
     const raw = given[source] ?? '';
     const payload = source === 'context' ? payloadOfContext(raw) : parsedIfJson(raw);
-    if (given.strict_mode && typeof payload !== 'object') {
+    if (given.strict_mode && typeof plain(payload) !== 'object') {
       throw new BraidError('INVALID_INPUT', `"${source}" is not a JSON object, and strict_mode is set.`);
     }
 

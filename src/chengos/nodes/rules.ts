@@ -1,6 +1,7 @@
 // The rules of `utils/condition_router`.
 import { parsedIfJson } from '../importer/json-in-text.js';
 import { BraidError } from '../../values/errors.js';
+import { plain } from '../../values/exact.js';
 import { asText, isObject, own, valueAt, type Json } from '../../values/json.js';
 import { suggest } from '../../values/nearest.js';
 
@@ -50,7 +51,7 @@ export function parseRule(slot: Json, port: string): Rule | undefined {
 
 export function matches(rule: Rule, payload: Json): boolean {
   const found = valueAt(payload, rule.field);
-  return found !== undefined && rule.test(found, rule.value);
+  return found !== undefined && rule.test(plain(found), rule.value);
 }
 
 /** Words for a prompt, so that a model answers with the fields that the rules test. */

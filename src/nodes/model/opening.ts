@@ -1,5 +1,6 @@
 // From a model task's input to its first question.
 import { BraidError } from '../../values/errors.js';
+import { plainJson } from '../../values/exact.js';
 import { asText, isObject, type Json, type JsonObject } from '../../values/json.js';
 import { toContext, withMessage, type Context, type Message } from '../conversation.js';
 import type { ModelInput } from './contract.js';
@@ -33,7 +34,7 @@ function samplingOf({ temperature, max_tokens: maxTokens, llm_config: config }: 
 
 /** Said in words too: not every server honours a response format, and OpenAI's JSON mode requires it. */
 function formatRule({ schema }: NonNullable<Question['json']>): string {
-  const shape = schema ? ` It must match this JSON Schema: ${JSON.stringify(schema)}` : '';
+  const shape = schema ? ` It must match this JSON Schema: ${plainJson(schema)}` : '';
   return `Give your final answer as JSON, with no other text.${shape}`;
 }
 

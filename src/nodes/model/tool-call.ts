@@ -1,4 +1,5 @@
 import { BraidError, toErrorInfo } from '../../values/errors.js';
+import { plainJson } from '../../values/exact.js';
 import type { Json } from '../../values/json.js';
 import { suggest } from '../../values/nearest.js';
 import type { Tool } from '../../definition/workflow.js';
@@ -20,7 +21,7 @@ const FINAL_CODES = new Set(['APPROVAL_NEEDED', 'APPROVAL_TIMEOUT']);
 export type Answered = ToolResult & { error: string | null };
 
 function clipped(value: Json): string {
-  const text = JSON.stringify(value);
+  const text = plainJson(value);
   if (text.length <= LONGEST_RESULT) return text;
   const start = text.slice(0, LONGEST_RESULT).replace(/[\ud800-\udbff]$/, '');
   return `${start}\n[The result is cut here. It has ${text.length} characters.]`;

@@ -1,5 +1,5 @@
 import { Temporal } from 'temporal-polyfill';
-import { parseDuration } from '../../values/duration.js';
+import { ambiguityOf, parseDuration } from '../../values/duration.js';
 import { BraidError } from '../../values/errors.js';
 import { cronFields } from './cron.js';
 import type { Moment } from './timing.js';
@@ -30,6 +30,8 @@ export function parseDate(text: string, zone: string): Moment | undefined {
 /** Reads `run_at` as a moment, or finds that it has the shape of a cron expression. */
 export function parseRunAt(runAt: string, zone: string, now: number): { start?: Moment; cron?: string } {
   const text = runAt.trim();
+  const ambiguity = ambiguityOf(text);
+  if (ambiguity) throw new BraidError('INVALID_RUN_AT', `run_at ${ambiguity}`);
   // A bare number could be seconds, minutes or a Unix time.
   const delay = /[a-z]$/i.test(text) ? parseDuration(text) : undefined;
   const start = delay === undefined ? parseDate(text, zone) : { at: wholeSecond(now + delay) };

@@ -9,6 +9,7 @@ export function modelCallNode(env: Env): EffectNode {
     type: MODEL_CALL,
     description: 'Makes one call to a model.',
     paid: true,
+    plainValues: true,
     masks: 'shown',
     input: z.custom<Question>(),
     output: z.custom<Reply>(),
