@@ -1,5 +1,6 @@
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { exported } from '../../src/values/exact.js';
 import { httpNode } from '../../src/nodes/http/node.js';
 import { redirected } from '../../src/nodes/http/redirect.js';
 import { startServer, type Handler } from '../support/http-server.js';
@@ -82,7 +83,7 @@ describe('the response', () => {
     ['brotli is undone', { 'content-encoding': 'br' }, brotliCompressSync('hi'), 'hi'],
   ])('%s', async (_name, headers, body, expected) => {
     const { call } = await serve(() => ({ headers, body }));
-    expect((await call()).body).toEqual(expected);
+    expect(exported((await call()).body)).toEqual(expected);
   });
 
   test('that is not text keeps every byte, in base64', async () => {
