@@ -19,8 +19,8 @@ export function isExact(value: unknown): value is Exact {
 
 /** The number that is written as `text`. */
 export function numberFrom(text: string): number | Exact {
-  const number = Number(text);
-  return `${number}` === text && typeof plainFrom(text) === 'number' ? number : { [MARK]: text };
+  const number = plainFrom(text);
+  return typeof number === 'number' && `${number}` === text ? number : { [MARK]: text };
 }
 
 export function digitsOf(exact: Exact): string {

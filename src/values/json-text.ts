@@ -2,8 +2,10 @@
 import { exported, numberFrom, WRITTEN_MARK } from './exact.js';
 import type { Json } from './json.js';
 
-const MAY_BE_EXACT = /(?:^|[\s:,[])(?:-0|-?(?:\d+\.\d*0|0\.0{6}\d+|[\d.]{16}[\d.]*|[\d.]+[eE][+-]?\d+))(?=[\s,\]}]|$)/;
-const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-0(?![.eE])|-?\d[\d.eE+-]{2,}/g;
+/** Each number that a double may write in another way, with the character before it. It also matches inside strings. */
+const MAY_BE_EXACT = /(^|[\s:,[])(-0|-?(?:\d+\.\d*0|0\.0{6}\d+|[\d.]{16}[\d.]*|[\d.]+[eE][+-]?\d+))(?=[\s,\]}]|$)/g;
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
 
 // A quote inside a string follows a backslash, so in valid JSON these patterns match only what they are named for.
 const MAY_HAVE_MARK = /\\u[dD]800"|\ud800"/;
@@ -14,18 +16,23 @@ const EXACT = /\{"\\ud800":"([\w.+-]+)"\}/g;
 function withExactNumbers(json: string): string {
   // The text is valid by now, so its quotes alone tell what is inside a string.
   let inString = false;
-  return json.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
-    if (token === '"') inString = !inString;
-    else if (!inString && typeof numberFrom(token) !== 'number') return `{"${WRITTEN_MARK}":"${token}"}`;
-    return token;
+  let scanned = 0;
+  return json.replace(MAY_BE_EXACT, (all, before: string, digits: string, offset: number) => {
+    if (typeof numberFrom(digits) === 'number') return all;
+    for (; scanned < offset; scanned++) {
+      const code = json.charCodeAt(scanned);
+      if (code === BACKSLASH) scanned++;
+      else if (code === QUOTE) inString = !inString;
+    }
+    return inString ? all : `${before}{"${WRITTEN_MARK}":"${digits}"}`;
   });
 }
 
 /** `JSON.parse`, except that a number whose text a double would change is kept as an exact number. */
 export function parseJson(text: string): Json {
   const value = JSON.parse(text) as Json;
-  let json = MAY_HAVE_MARK.test(text) ? text.replace(KEY_OF_MARKS, `$1${WRITTEN_MARK}$2`) : text;
-  if (MAY_BE_EXACT.test(json)) json = withExactNumbers(json);
+  const escaped = MAY_HAVE_MARK.test(text) ? text.replace(KEY_OF_MARKS, `$1${WRITTEN_MARK}$2`) : text;
+  const json = withExactNumbers(escaped);
   return json.length === text.length ? value : (JSON.parse(json) as Json);
 }
 
