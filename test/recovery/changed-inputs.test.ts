@@ -108,6 +108,11 @@ inBothModes((express) => {
     const items = x("tasks.list.output.body.map(item, item.merge({'token': tasks.login.output.body.n}))");
     const tasks = { login: login(shop), list, charge: batch({ workflow_path, items }), ship: ship(shop) };
     await t.retry(await t.retry(await t.run({ express, tasks })));
-    expect(shop.books.toSorted()).toEqual(['chargeA', 'chargeB', 'chargeC', 'ship']);
+    expect(shop.books.toSorted((one, other) => one.localeCompare(other))).toEqual([
+      'chargeA',
+      'chargeB',
+      'chargeC',
+      'ship',
+    ]);
   });
 });

@@ -70,8 +70,11 @@ inBothModes((express) => {
 
   test('an unanswered write that may be repeated is settled before a cancellation undoes it', async ({ expect }) => {
     const [done, events] = [gate(), []];
-    const act = async ({ path }) =>
-      void events.push(path === '/charge' ? await done.opened.then(() => path) : path) ?? {};
+    const act = async ({ path }) => {
+      if (path === '/charge') await done.opened;
+      events.push(path);
+      return {};
+    };
     const server = await t.serve(withIdempotency(act));
     const charge = {
       uses: 'tools/http',
