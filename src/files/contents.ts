@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
-import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
-import type { Database, Db } from '../store/database.js';
+import { setImmediate } from 'node:timers/promises';
+import { giveWay, type Database, type Db } from '../store/database.js';
 import { BraidError } from '../values/errors.js';
 
 const CHUNKS_PER_CHECKPOINT = 4;
@@ -49,7 +49,7 @@ export class ContentStore {
     // SQLite's own checkpoint copies 40 MB of log at a time, and the event loop would stand still for that long.
     if (!this.database.isPostgres && (position + 1) % CHUNKS_PER_CHECKPOINT === 0)
       await sql`pragma wal_checkpoint(passive)`.execute(this.db);
-    if (position > 0) await this.giveWay(began);
+    if (position > 0) await giveWay(this.database, performance.now() - began);
   }
 
   async read(content: string, position: number): Promise<Uint8Array | undefined> {
@@ -83,7 +83,7 @@ export class ContentStore {
         .where('position', 'in', some.limit(CHUNKS_PER_DELETE))
         .executeTakeFirst();
       if (numDeletedRows === 0n) break;
-      await this.giveWay(began);
+      await giveWay(this.database, performance.now() - began);
     }
     await this.db.deleteFrom('braid_loose_contents').where('content', '=', content).execute();
   }
@@ -91,10 +91,5 @@ export class ContentStore {
   async discardAll(writtenBefore: number, signal?: AbortSignal): Promise<void> {
     const loose = this.db.selectFrom('braid_loose_contents').select('content').where('written_at', '<', writtenBefore);
     for (const { content } of await loose.execute()) await this.discard(content, writtenBefore, signal);
-  }
-
-  /** SQLite has one writer and no queue for it. Resting as long as the write took leaves the lock free half the time. */
-  private async giveWay(began: number): Promise<void> {
-    if (!this.database.isPostgres) await sleep(Math.min(performance.now() - began, 100));
   }
 }

@@ -8,6 +8,7 @@ import {
   sql,
 } from 'kysely';
 import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from 'pg';
 import type { Log } from '../engine/effect.js';
 import { isDiskFault } from './outages.js';
@@ -111,6 +112,11 @@ export async function openDatabase(location: string, log?: Log, silenceLimitMs =
         .finally(() => (silence.isExpected = false));
     },
   };
+}
+
+/** SQLite has one writer and no queue for it. Resting as long as the write took leaves the lock free half the time. */
+export async function giveWay({ isPostgres }: Database, writeMs: number): Promise<void> {
+  if (!isPostgres) await sleep(Math.min(writeMs, 100));
 }
 
 /** Both databases limit the parameters of one statement. */
