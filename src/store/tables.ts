@@ -53,6 +53,8 @@ export interface BatchItemRow {
   /** The position, in an earlier batch, of the result that it takes over. */
   reuses: number | null;
   item: string;
+  /** Why the item fails without being run, as a row of a file does that cannot be read. */
+  problem: string | null;
 }
 
 export interface BatchResultRow {

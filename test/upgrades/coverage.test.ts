@@ -10,7 +10,13 @@ const t = useBraid();
 /** Each input of these steers the workflow code that starts children. */
 const CALLING_NODES = ['tools/subflow', 'tools/batch_subflow'];
 /** What no release has had yet, so no fixture can. Use each in `wide/`, and empty this list when a release is recorded. */
-const UNRELEASED: string[] = [];
+const UNRELEASED: string[] = [
+  'data/read',
+  'data/write',
+  ...['input_data', 'format', 'encoding', 'delimiter', 'decimal', 'header_line'].map(
+    (port) => `tools/batch_subflow.${port}`,
+  ),
+];
 const NOT_IN_EXPRESS = ['repeat.every'];
 
 const keysOf = (prefix, map) => Object.keys(typeof map === 'object' ? map : {}).map((key) => `${prefix}.${key}`);

@@ -11,6 +11,7 @@ const NINETY_DAYS_MS = 90 * 86_400_000;
 const SCHEMA = `
   alter table braid_workflows rename column origin to provenance;
   alter table braid_schedule_executions rename column lane to overlap_group;
+  alter table braid_batch_items add column problem text;
   create index unrecorded_runs on braid_runs (tree) where record is null;
 
   create table braid_outbox (
