@@ -1,5 +1,7 @@
 // The nodes that do I/O. Pure and control nodes are listed in `inline.ts`.
 import type { NodeContract } from './definition/contract.js';
+import { dataRead } from './data/read-node.js';
+import { dataWrite } from './data/write-node.js';
 import { BraidError } from './values/errors.js';
 import type { EffectNode } from './engine/effect.js';
 import { codeJs } from './nodes/code-js/node.js';
@@ -19,6 +21,8 @@ export function effectNodes({ allowHosts = [], scheduleTool, nodes = [] }: Effec
   return [
     httpNode(allowHosts),
     codeJs,
+    dataRead,
+    dataWrite,
     scheduleNode(scheduleTool),
     ...nodes.map((node) => ({ ...node, run: node.run.bind(node), plainValues: true })),
   ];

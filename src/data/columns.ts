@@ -1,0 +1,115 @@
+// What the reader is told of a file's columns: their names, and how their cells are read.
+import { parseJson } from '../values/json-text.js';
+import { isObject, type Json, type JsonObject } from '../values/json.js';
+import { isShortened, readNumber, type DecimalMark } from './numbers.js';
+import { quoted } from './row.js';
+
+const BOOLEANS = new Map([
+  ...['true', 'yes', 'y', 't', '1'].map((word) => [word, true] as const),
+  ...['false', 'no', 'n', 'f', '0'].map((word) => [word, false] as const),
+]);
+
+export interface Column {
+  name: string;
+  /** JSON Schema's types. With none, or with `string` among them, a cell is text. */
+  types: string[];
+  /** The file need not have the column, and an empty cell is left out of its row. */
+  isOptional: boolean;
+}
+
+function typesOf(schema: Json | undefined): string[] {
+  if (!isObject(schema)) return [];
+  const { type, enum: options = 'const' in schema ? [schema['const'] ?? null] : undefined } = schema;
+  if (type !== undefined) return [type].flat() as string[];
+  if (Array.isArray(options)) return options.map((option) => (option === null ? 'null' : typeof option));
+  return [schema['allOf'], schema['anyOf'], schema['oneOf']].flat().flatMap(typesOf);
+}
+
+/** The columns for a workflow's `inputs`. Those that are `supplied` have a value already. */
+export function columnsOf(inputs: Record<string, JsonObject>, supplied: string[] = []): Column[] {
+  return Object.entries(inputs).map(([name, schema]) => ({
+    name,
+    types: typesOf(schema),
+    isOptional: 'default' in schema || supplied.includes(name),
+  }));
+}
+
+function looseName(name: string): string {
+  return name
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[\s\p{Cf}_-]/gu, '');
+}
+
+/** Finds the column that a heading means, whatever its case and spacing. */
+export function columnFinder(columns: Column[]): (heading: string) => Column | undefined {
+  if (columns.length === 0) return () => undefined;
+  const exact = new Map(columns.map((column) => [column.name, column]));
+  const loose = new Map<string, Column | undefined>();
+  for (const column of columns)
+    loose.set(looseName(column.name), loose.has(looseName(column.name)) ? undefined : column);
+  return (heading) => exact.get(heading) ?? loose.get(looseName(heading));
+}
+
+export function isText({ types }: Column): boolean {
+  return types.length === 0 || types.includes('string');
+}
+
+/** With no `value`, the cell is left out of its row. */
+export type Cell = { value?: Json; problem?: string };
+
+/** Reads the cells of one file. */
+export class CellReader {
+  /** `isPointDecimal`: the file's kind suggests that `1.234` has decimals. A decimal comma in the file ends that. */
+  constructor(
+    private readonly decimal: DecimalMark | undefined,
+    private isPointDecimal: boolean,
+  ) {}
+
+  read(text: string, column: Column): Cell {
+    const cell = text.trim();
+    const { types, isOptional } = column;
+    if (cell === '' && isOptional) return {};
+    if (isShortened(cell)) {
+      const problem = `${quoted(cell)} is a long number that a spreadsheet has shortened. Format the column as text, and enter its digits again.`;
+      return { value: text, problem };
+    }
+    if (isText(column)) return { value: text };
+    if (cell === '') return types.includes('null') ? { value: null } : { value: text, problem: 'The cell is empty.' };
+    for (const type of types) {
+      const read = this.readAs(type, cell);
+      if (read) return { value: text, ...read };
+    }
+    const wanted = types.includes('boolean')
+      ? 'true or false'
+      : /object|array/.test(types.join())
+        ? 'JSON'
+        : 'a number';
+    return { value: text, problem: `${quoted(cell)} is not ${wanted}.` };
+  }
+
+  private readAs(type: string, cell: string): Cell | undefined {
+    if (type === 'number' || type === 'integer') return this.number(cell);
+    if (type === 'null') return /^null$/i.test(cell) ? { value: null } : undefined;
+    if (type === 'boolean') {
+      const value = BOOLEANS.get(cell.toLowerCase());
+      return value === undefined ? undefined : { value };
+    }
+    try {
+      return { value: parseJson(cell) };
+    } catch {
+      return undefined;
+    }
+  }
+
+  private number(cell: string): Cell | undefined {
+    const read = readNumber(cell, this.decimal, this.isPointDecimal);
+    if (!read) return undefined;
+    if ('either' in read)
+      return {
+        problem: `${quoted(cell)} can be read in two ways. Write ${read.either.join(' or ')}, or set "decimal".`,
+      };
+    if (read.mark === ',') this.isPointDecimal = false;
+    return { value: parseJson(read.json) };
+  }
+}
