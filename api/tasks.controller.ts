@@ -1,9 +1,11 @@
 import { Body, Controller, Get, Inject, Param, Patch, Query, Res } from '@nestjs/common';
 import { ApiResponse } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
+import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { batchChangeSchema } from '../src/batches/service.js';
 import { Braid } from '../src/braid.js';
+import { CSV_TYPE } from '../src/data/csv/write.js';
 import { taskSchema, type TaskDetail } from '../src/runs/shapes.js';
 import { batchSchema, type BatchState } from '../src/batches/shapes.js';
 import { toErrorInfo } from '../src/values/errors.js';
@@ -26,6 +28,8 @@ const resultFilter = z.object({
   limit: limitParameter(100, 1000),
   offset: offsetParameter,
 });
+
+const statusFilter = resultFilter.pick({ status: true });
 
 const results = pageOf(itemResultSchema.extend({ input: z.unknown() }).meta({ id: 'BatchItem' }), 'BatchItemPage');
 
@@ -115,5 +119,28 @@ export class TasksController {
     @Query({ schema: resultFilter }) query: z.output<typeof resultFilter>,
   ): Promise<object> {
     return this.braid.batches.results(id, task, query);
+  }
+
+  @Get('tasks/:task/results.csv')
+  @ApiResponse({ status: 200, content: { 'text/csv': { schema: { type: 'string' } } } })
+  @Operation({
+    id: 'exportBatchResults',
+    summary: "Download all of a batch's items that have ended, as CSV",
+    description:
+      "A row has its item's inputs, and then `braid_status`, `braid_error`, `braid_response`, `braid_index` and " +
+      '`braid_run_id`. A batch can take the file as its `items`.',
+    status: 200,
+    errors: { 404: NO_BATCH },
+  })
+  async exportResults(
+    @Param('id') id: string,
+    @Param('task') task: string,
+    @Query({ schema: statusFilter }) query: z.output<typeof statusFilter>,
+    @Res() reply: FastifyReply,
+  ): Promise<void> {
+    const bytes = await this.braid.batches.resultsAsCsv(id, task, query);
+    void reply
+      .headers({ 'content-type': CSV_TYPE, 'content-disposition': 'attachment; filename="results.csv"' })
+      .send(Readable.from(reply.request.method === 'HEAD' ? [] : bytes, { objectMode: false }));
   }
 }

@@ -72,7 +72,7 @@ function activitiesOf(braid: Braid, onStall: ReportStall, isDraining: () => bool
   // These are local activities for a standard run, and plain calls for an express one.
   const services: Services = {
     ...runActivities(core),
-    ...batchActivities(core),
+    ...batchActivities(core, braid.files, secrets),
     pollWait: (wait, change) => store.waits.poll(wait, change, (answer) => secrets.mask(answer, wait.masking)),
   };
   const hasEnded = async (id: string): Promise<boolean> =>

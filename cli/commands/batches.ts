@@ -1,4 +1,7 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
+import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import type { BatchState } from '../../src/batches/shapes.js';
 import { asText, type Json } from '../../src/values/json.js';
 import { wholeNumber } from '../arguments.js';
@@ -6,7 +9,7 @@ import { route } from '../api/api.js';
 import { withApi } from '../client/connect.js';
 import { addPageOptions, printPage, type PageOptions } from '../client/pages.js';
 import { batchSummary } from '../output/run.js';
-import { printResult, type Part } from '../output/terminal.js';
+import { print, printResult, type Part } from '../output/terminal.js';
 import { status } from '../output/words.js';
 import type { GlobalOptions } from '../settings.js';
 
@@ -27,8 +30,20 @@ function itemCells(item: Item): Part[] {
   return [`${item.index}`, `${item.id ?? ''}`, status(item.status), item.run_id ?? '', shown];
 }
 
-function results(id: string, task: string, options: PageOptions & { status?: string }): Promise<void> {
+type ResultOptions = PageOptions & { status?: string; format?: 'csv' };
+
+function printCsv(path: string, options: ResultOptions): Promise<void> {
+  return withApi(options, 'reads', async (api) => {
+    const bytes = await api.download(options.status ? path + route`?status=${options.status}` : path);
+    if (!process.stdout.isTTY) return pipeline(bytes, process.stdout, { end: false });
+    // A terminal would act on control characters in the rows, which `print` escapes.
+    for await (const line of createInterface({ input: Readable.from(bytes), crlfDelay: Infinity })) print(line);
+  });
+}
+
+function results(id: string, task: string, options: ResultOptions): Promise<void> {
   const path = route`/runs/${id}/tasks/${task}/results`;
+  if (options.format === 'csv') return printCsv(`${path}.csv`, options);
   return printPage(options, [path, { status: options.status }], ['INDEX', 'ID', 'STATUS', 'RUN', 'RESULT'], itemCells);
 }
 
@@ -47,6 +62,11 @@ export function addBatchCommands(program: Command): void {
     .argument('<run>')
     .argument('<task>', 'the batch')
     .option('--status <status>', 'succeeded, failed, or one status such as timeout')
+    .addOption(
+      new Option('--format <format>', 'print them all, with their inputs')
+        .choices(['csv'])
+        .conflicts(['limit', 'offset', 'json']),
+    )
     .action(results);
   program
     .command('concurrency')

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { readingInputs } from '../data/options.js';
+import { fileSchema } from '../files/value.js';
 import { LIMITS } from '../values/limits.js';
 import { parallelism, sharedInputs, subflowOutput } from '../nodes/subflow/contract.js';
 
@@ -6,14 +8,30 @@ export const DEFAULT_CONCURRENCY = 4;
 
 const SHARE_OR_COUNT = 'Write a count from 1, or a share such as "10%".';
 
+const list = z
+  .array(z.unknown())
+  .max(LIMITS.batchItems, `A batch holds at most ${LIMITS.batchItems} items, which is the limit.`);
+
+/** How a file of items is read. */
+export const fileInputs = {
+  format: z.enum(['csv', 'jsonl']).optional().describe("Default: what the file's name, type or first character shows."),
+  ...readingInputs,
+};
+
 export const batchInput = z.object({
   items: z
-    .array(z.unknown())
-    .max(LIMITS.batchItems, `A batch holds at most ${LIMITS.batchItems} items, which is the limit.`)
+    // The list's own message is given, since open runs have recorded it.
+    .union([list, fileSchema], {
+      error: (issue) => (issue.input === undefined ? undefined : issue.errors[0]?.[0]?.message),
+    })
     .describe(
-      "Subflow calls, each with an optional `id`; or, when the batch has `workflow_path`, that workflow's inputs.",
+      "Subflow calls, each with an optional `id`. With `workflow_path`: that workflow's inputs, or a CSV or JSON Lines file of them.",
     ),
   workflow_path: z.string().optional().describe('The workflow that every item runs.'),
+  input_data: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe('Inputs that every item gets, unless it has its own.'),
   max_concurrency: parallelism.default(DEFAULT_CONCURRENCY).describe('How many items are in flight at once.'),
   stop_after_failures: z
     .union(
@@ -24,6 +42,7 @@ export const batchInput = z.object({
     .describe('Start no more items once this many have failed: a count, or a share such as `"10%"`.'),
   rate_per_second: z.number().min(0.000_01).optional().describe('The most items to start in a second.'),
   ...sharedInputs,
+  ...fileInputs,
 });
 export type BatchInput = z.output<typeof batchInput>;
 
@@ -48,6 +67,10 @@ export const batchOutput = z.object({
         .extend({ input: z.unknown() }),
     )
     .describe('The first 100 items that failed, with their inputs.'),
+  failures_file: fileSchema
+    .nullable()
+    .optional()
+    .describe('When rows of a file have failed: all of those, as a CSV with their errors.'),
   total: z.int().describe('The number of items.'),
   succeeded: z.int().describe('Items that completed, or were started with `async_execution`.'),
   failed: z.int().describe('All other items, skipped ones included.'),

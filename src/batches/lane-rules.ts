@@ -17,6 +17,8 @@ export interface Lane {
 
 export interface BatchProgress {
   total: number;
+  /** The items at the end that are not saved yet. No lane starts before they are. */
+  unloaded?: number;
   succeeded: number;
   failed: number;
   skipped: number;
@@ -39,6 +41,8 @@ export interface BatchProgress {
   /** The most lanes that one crew may have. */
   crewSize: number;
   resultBytes: number;
+  /** As in `BatchSpec`. */
+  sharedData?: string;
   cost?: Cost;
   uncertain?: boolean;
   incomplete: boolean;
@@ -56,6 +60,19 @@ export function claimable({ unclaimed, failed, failureLimit = Infinity }: BatchP
 /** Keeps any more items from starting. */
 export function halt(progress: BatchProgress): void {
   progress.failureLimit = 0;
+}
+
+export function isHalted({ failureLimit }: BatchProgress): boolean {
+  return failureLimit === 0;
+}
+
+export function isLoaded({ unloaded = 0 }: BatchProgress): boolean {
+  return unloaded === 0;
+}
+
+/** `limit` is a count, or a share such as `"10%"`. */
+export function failureLimitOf(limit: number | string | undefined, total: number): number | undefined {
+  return typeof limit === 'string' ? Math.max(1, Math.ceil((total * Number.parseFloat(limit)) / 100)) : limit;
 }
 
 /** Returns false for a result that is already counted. */

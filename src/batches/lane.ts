@@ -14,8 +14,11 @@ const ID_SHOWN = 40;
 const SUBFLOW_RULES = { input: subflowInput, formLike: true };
 
 function inputOf(item: Json, shared: JsonObject): SubflowInput {
-  if (shared['workflow_path'] !== undefined)
-    return { ...shared, async_execution: false, input_data: item } as SubflowInput;
+  if (shared['workflow_path'] !== undefined) {
+    const data = shared['input_data'];
+    const input_data = isObject(data) ? { ...data, ...(isObject(item) ? item : { value: item }) } : item;
+    return { ...shared, async_execution: false, input_data } as SubflowInput;
+  }
   if (!isObject(item)) {
     throw new BraidError(
       'INVALID_INPUT',
@@ -27,7 +30,7 @@ function inputOf(item: Json, shared: JsonObject): SubflowInput {
 }
 
 async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Claim, stop: Stop): Promise<ItemResult> {
-  const { index, item, origin, continues } = claim;
+  const { index, item, origin, continues, problem } = claim;
   const id = idOfItem(item);
   const site = {
     engine: job.engine,
@@ -42,6 +45,7 @@ async function runItem(host: LaneHost, job: LaneJob, program: Program, claim: Cl
   };
   let end: CallEnd;
   try {
+    if (problem !== undefined) throw new BraidError('INVALID_ROW', problem);
     end = await callSubflow(site, inputOf(item, job.shared));
   } catch (thrown) {
     end = refusedCall(thrown);

@@ -1,18 +1,20 @@
-import { joinSentences, type ErrorInfo } from '../values/errors.js';
-import { isObject, type Json, type JsonObject } from '../values/json.js';
+import { BraidError, joinSentences, type ErrorInfo } from '../values/errors.js';
+import type { FileValue } from '../values/file.js';
+import { canonicalJson, isObject, omit, type Json, type JsonObject } from '../values/json.js';
 import { inMib, LIMITS } from '../values/limits.js';
-import { rootOf, withCall } from '../definition/pins.js';
+import { pinnedCall, rootOf, withCall } from '../definition/pins.js';
 import type { Program } from '../definition/workflow.js';
 import type { Outcome } from '../engine/host.js';
 import { engineHas } from '../engine/engines.js';
-import { childId } from '../engine/ids.js';
+import { childId, digest } from '../engine/ids.js';
 import { defineControl, type NodeContext } from '../engine/node.js';
 import type { BatchCounts } from '../engine/run.js';
-import type { BatchSummary } from '../engine/services.js';
+import type { BatchSummary, ItemsFile } from '../engine/services.js';
 import { checkedStack, refusedCall, targetProgram } from '../nodes/subflow/call.js';
 import { SHAPING_INPUTS, TUNING_INPUTS } from '../nodes/subflow/contract.js';
-import { batchInput, batchOutput, DEFAULT_CONCURRENCY, type BatchInput } from './contract.js';
+import { batchInput, batchOutput, DEFAULT_CONCURRENCY, fileInputs, type BatchInput } from './contract.js';
 import { runCrew, superviseCrews } from './crew.js';
+import { failureLimitOf } from './lane-rules.js';
 import { asItemOutputs, SKIPPED_OUTPUTS } from './unfinished.js';
 
 /** Up to this many items run as the run's own children. A larger batch would outgrow the run's history. */
@@ -29,6 +31,11 @@ function targetsOf({ workflow_path: shared, items }: { workflow_path?: unknown; 
     ? [shared]
     : (Array.isArray(items) ? items : []).map((item) => isObject(item) && item['workflow_path']);
   return [...new Set(named.filter((target): target is string => typeof target === 'string' && target !== ''))];
+}
+
+/** A file's rows are counted only as it is read, so a file is always taken for a large batch. */
+function countOf(items: unknown): number {
+  return Array.isArray(items) ? items.length : isObject(items) && 'size' in items ? Infinity : 0;
 }
 
 interface Pinned {
@@ -57,8 +64,19 @@ async function pinTargets(input: BatchInput, { run }: NodeContext): Promise<Pinn
   return { program, express };
 }
 
-function failureLimitOf({ stop_after_failures: limit, items }: BatchInput): number | undefined {
-  return typeof limit === 'string' ? Math.max(1, Math.ceil((items.length * Number.parseFloat(limit)) / 100)) : limit;
+/** A target that cannot be called refuses the whole file, since the rows cannot be read without its `inputs`. */
+function itemsFile(file: FileValue, input: BatchInput, { program, refusal }: Pinned, { run }: NodeContext): ItemsFile {
+  if (input.workflow_path === undefined)
+    throw new BraidError('INVALID_INPUT', 'A batch whose "items" are a file needs a "workflow_path".');
+  const cause = refusal?.['cause'] as ErrorInfo | undefined;
+  if (cause) throw new BraidError(cause.code, cause.message);
+  return {
+    file,
+    reading: Object.fromEntries(Object.entries(input).filter(([port]) => port in fileInputs)) as JsonObject,
+    inputs: rootOf(pinnedCall(program, input.workflow_path) as Program).workflow.inputs,
+    supplied: Object.keys(input.input_data ?? {}),
+    masking: run.masking,
+  };
 }
 
 function outcomeOf(summary: BatchSummary, facts: JsonObject): Outcome {
@@ -102,7 +120,7 @@ export const batch = defineControl({
   output: batchOutput,
   targets: targetsOf,
   historyEvents({ items, max_concurrency: lanes }) {
-    const count = Array.isArray(items) ? items.length : 0;
+    const count = countOf(items);
     const children = count <= INLINE_ITEMS ? count : Math.min(Number(lanes) || DEFAULT_CONCURRENCY, LIMITS.parallelism);
     return (Math.max(children, 0) + 1) * EVENTS_PER_CHILD;
   },
@@ -121,14 +139,15 @@ export const batch = defineControl({
   async run(input, context) {
     const { run, step, note } = context;
     const { host } = run;
-    const { items, max_concurrency, stop_after_failures: _limit, rate_per_second, ...shared } = input;
+    const { items, max_concurrency, stop_after_failures: limit, rate_per_second, ...shared } = input;
     const startedAt = host.now();
-    const { program, express, refusal } = await pinTargets(input, context);
+    const pinned = await pinTargets(input, context);
+    const { program, express, refusal } = pinned;
     const id = childId(run.request.id, step);
     const inProcess = express || host.express;
     const isBounded = !host.express && engineHas(run.request, 'boundedLanes');
     // After each outage every waiting lane needs a new start time, so only a crew's history can take any number of them.
-    const hasCrews = !inProcess && (items.length > INLINE_ITEMS || (isBounded && rate_per_second !== undefined));
+    const hasCrews = !inProcess && (countOf(items) > INLINE_ITEMS || (isBounded && rate_per_second !== undefined));
     const spec = {
       id,
       runId: run.request.id,
@@ -139,17 +158,22 @@ export const batch = defineControl({
       incidental: input.workflow_path === undefined ? [...TUNING_INPUTS, ...SHAPING_INPUTS] : [],
       concurrency: max_concurrency,
       ratePerSecond: rate_per_second,
-      failureLimit: failureLimitOf(input),
+      failureLimit: Array.isArray(items) ? failureLimitOf(limit, items.length) : limit,
+      ...(input.input_data && { sharedData: digest(canonicalJson(input.input_data)) }),
       crewSize: hasCrews ? CREW_SIZE : LIMITS.parallelism,
       waiter: host.address,
     };
-    await host.services.openBatch(spec, items as Json[]);
+    if (Array.isArray(items)) await host.services.openBatch(spec, items as Json[]);
+    else {
+      const fault = await host.services.openFileBatch(spec, itemsFile(items, input, pinned, context));
+      if (fault) throw new BraidError(fault.code, `In "${items.name}": ${fault.message}`);
+    }
     const job = {
       engine: run.request.engine,
       batch: id,
       step,
       caller: run.asCaller(context.undone, context.taskId),
-      shared: shared as JsonObject,
+      shared: omit(shared as JsonObject, Object.keys(fileInputs)),
     };
     const onCounts = (batch: BatchCounts): void => note({ batch });
     if (!refusal) {
@@ -166,6 +190,9 @@ export const batch = defineControl({
       withheld: summary.results ? undefined : { results: RESULTS_WITHHELD },
       ...((counts.failed > 0 || summary.incomplete) && { incomplete: true }),
     });
-    return outcomeOf(summary, { elapsed_ms: host.now() - startedAt, run_id: run.request.id });
+    const facts: JsonObject = { elapsed_ms: host.now() - startedAt, run_id: run.request.id };
+    if (!Array.isArray(items) && counts.failed > 0)
+      facts['failures_file'] = await host.services.saveFailures(id, run.request.id, counts.total);
+    return outcomeOf(summary, facts);
   },
 });

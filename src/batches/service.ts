@@ -5,6 +5,7 @@ import { exported } from '../values/exact.js';
 import type { JsonObject } from '../values/json.js';
 import { suggest } from '../values/nearest.js';
 import { parallelism } from '../nodes/subflow/contract.js';
+import { resultsAsCsv } from './report.js';
 import type { ResultFilter } from './store/results.js';
 import type { BatchHead, BatchStore } from './store/store.js';
 import type { Core } from '../runs/core.js';
@@ -49,6 +50,16 @@ export class Batches {
     const { id } = await this.find(runId, task);
     const { items, total } = await this.core.store.batches.results(id, { status, limit, offset });
     return { items: items.map(({ result, input }) => exported({ ...result, input })), total };
+  }
+
+  /** The same as the bytes of a CSV, which a batch can take as its `items`. They are read as they are asked for. */
+  async resultsAsCsv(
+    runId: string,
+    task: string,
+    { status }: { status?: string } = {},
+  ): Promise<AsyncIterable<Uint8Array>> {
+    const { id, counts } = await this.find(runId, task);
+    return resultsAsCsv(this.core.store.batches, id, counts.total, status);
   }
 
   /** Lowering the limit cancels nothing: the items in flight still finish. */

@@ -1,5 +1,6 @@
 import type { ErrorInfo } from '../values/errors.js';
 import { plain } from '../values/exact.js';
+import type { FileValue } from '../values/file.js';
 import { isObject, type Json, type JsonObject } from '../values/json.js';
 import type { Program } from '../definition/workflow.js';
 import type { Cost } from './cost.js';
@@ -19,11 +20,25 @@ export interface BatchSpec {
   incidental: string[];
   concurrency: number;
   ratePerSecond?: number;
-  failureLimit?: number;
+  /** A count, or a share such as `"10%"`. */
+  failureLimit?: number | string;
+  /** The hash of the `input_data` that every item gets. A retry reuses results only while it stays the same. */
+  sharedData?: string;
   /** The most lanes that one workflow runs. */
   crewSize: number;
   /** The workflow to wake when the batch needs more lanes or crews. */
   waiter: string;
+}
+
+/** A file whose rows are a batch's items. */
+export interface ItemsFile {
+  file: FileValue;
+  /** The batch's inputs that say how the file is read. */
+  reading: JsonObject;
+  /** The `inputs` of the batch's target, and the names of those that the batch supplies. */
+  inputs: Record<string, JsonObject>;
+  supplied: string[];
+  masking?: Masking;
 }
 
 export interface ItemResult {
@@ -52,6 +67,8 @@ export interface LaneRequest {
 export interface Claim {
   index: number;
   item: Json;
+  /** Why the item fails without being run. */
+  problem?: string;
   origin: string;
   continues: boolean;
   claimedAt: number;
@@ -122,6 +139,8 @@ export interface RunServices {
 
 export interface BatchServices {
   openBatch(spec: BatchSpec, items: Json[]): Promise<void>;
+  /** Resolves to an error if the file as a whole cannot be used. */
+  openFileBatch(spec: BatchSpec, items: ItemsFile): Promise<ErrorInfo | null>;
   /** Saves the lane's last result, and replies with what the lane should do next. */
   advanceLane(request: LaneRequest): Promise<LaneReply>;
   /** A full crew gets no new lane, and other crews are woken to take its place. */
@@ -132,6 +151,8 @@ export interface BatchServices {
   musterCrews(batch: string, ended: number[], wantsMore: boolean): Promise<Roster>;
   /** `unstarted` becomes the outputs of each item that never started. */
   closeBatch(batch: string, unstarted: JsonObject): Promise<BatchSummary>;
+  /** Saves the failed items of a closed batch as a CSV. Resolves to `null` if they are over a limit for that. */
+  saveFailures(batch: string, runId: string, total: number): Promise<FileValue | null>;
   /** The counts of each task's newest batch in the run. */
   batchCounts(runId: string): Promise<Record<string, BatchCounts>>;
 }
@@ -154,11 +175,13 @@ const SUBJECTS: { [Name in keyof Services]: ((...args: Arguments<Name>) => strin
   recoverRecord: (id) => id,
   pin: (target) => target,
   openBatch: ({ id }) => id,
+  openFileBatch: ({ id }) => id,
   advanceLane: ({ batch, lane }) => `lane ${lane} of ${batch}`,
   musterLanes: (batch) => batch,
   musterOwnLanes: (batch) => batch,
   musterCrews: (batch) => batch,
   closeBatch: (batch) => batch,
+  saveFailures: (batch) => batch,
   pollWait: ({ id }) => id,
 };
 

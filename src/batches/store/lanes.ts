@@ -1,6 +1,6 @@
-import type { Json } from '../../values/json.js';
+import type { Json, JsonObject } from '../../values/json.js';
 import type { Claim, ItemResult, LaneReply, LaneRequest } from '../../engine/services.js';
-import { originOf } from './items.js';
+import { originOf } from './matching.js';
 import { grantStart, countResult, countsOf, type Lane, type BatchProgress } from '../lane-rules.js';
 import { chunksOf, type Db } from '../../store/database.js';
 import type { BatchItemRow, BatchResultRow } from '../../store/tables.js';
@@ -8,6 +8,10 @@ import type { BatchItemRow, BatchResultRow } from '../../store/tables.js';
 export interface PausingRequest extends LaneRequest {
   /** The lane takes no item now, but keeps its place for another worker. */
   pauses?: boolean;
+}
+
+export function failedResult(index: number, outputs: JsonObject): ItemResult {
+  return { index, succeeded: false, incomplete: false, retryable: false, outputs };
 }
 
 export async function saveResults(
@@ -32,11 +36,38 @@ function claimOf(row: BatchItemRow, claimedAt: number, isRepeat: boolean): Claim
   return {
     index: row.position,
     item: JSON.parse(row.item) as Json,
+    ...(row.problem !== null && { problem: row.problem }),
     origin: originOf(row),
     continues: row.origin !== null,
     claimedAt,
     isRepeat,
   };
+}
+
+/** Postgres may sort all the rows within a query's bounds, so the search starts narrow and widens past reused items. */
+async function nextItems(
+  trx: Db,
+  batch: string,
+  { next, total }: BatchProgress,
+  count: number,
+): Promise<BatchItemRow[]> {
+  const found: BatchItemRow[] = [];
+  for (let [start, width] = [next, count]; found.length < count && start < total; start += width, width *= 8) {
+    const some = trx
+      .selectFrom('braid_batch_items')
+      .selectAll()
+      .where('batch', '=', batch)
+      .where('position', '>=', start)
+      .where('position', '<', start + width)
+      .where('reuses', 'is', null);
+    found.push(
+      ...(await some
+        .orderBy('position')
+        .limit(count - found.length)
+        .execute()),
+    );
+  }
+  return found;
 }
 
 /**
@@ -66,14 +97,7 @@ export async function advanceLanes(
 
   const claiming = [...waits.keys()].filter((lane) => waits.get(lane) === 0);
   if (claiming.length > 0) {
-    const next = await items
-      .where('position', '>=', progress.next)
-      // All items past this bound stay unclaimed. Without the bound, Postgres would sort them at every claim.
-      .where('position', '<', progress.total - progress.unclaimed)
-      .where('reuses', 'is', null)
-      .orderBy('position')
-      .limit(claiming.length)
-      .execute();
+    const next = await nextItems(trx, batch, progress, claiming.length);
     next.forEach((row, index) => {
       const lane = claiming[index] as number;
       (progress.lanes[lane] as Lane).position = row.position;

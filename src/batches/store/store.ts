@@ -4,17 +4,18 @@ import { limitError, LIMITS } from '../../values/limits.js';
 import type { BatchCounts } from '../../engine/run.js';
 import type { BatchSpec, BatchSummary, ItemResult, LaneReply, LaneRequest } from '../../engine/services.js';
 import { lanesOf, musterCrews, musterLanes, musterOwnLanes, type Muster } from '../crew-rules.js';
-import { advanceLanes, saveResults, type PausingRequest } from './lanes.js';
-import { openBatch } from './opening.js';
-import { countResult, countsOf, halt, type BatchProgress } from '../lane-rules.js';
-import { readResults, type ResultFilter, type StoredResult } from './results.js';
-import type { Database, Db } from '../../store/database.js';
+import { closeBatch } from './closing.js';
+import { advanceLanes, failedResult, saveResults, type PausingRequest } from './lanes.js';
+import { matchItems } from './matching.js';
+import { addBatch, generationsOf, loadItems, predecessorsOf } from './opening.js';
+import { itemsIn, paced, spansOf, type Items, type Transact } from './pages.js';
+import { countResult, countsOf, halt, isLoaded, type BatchProgress } from '../lane-rules.js';
+import { allResults, readResults, type ResultFilter, type StoredResult } from './results.js';
+import { chunksOf, type Database, type Db } from '../../store/database.js';
 import type { Send } from '../../store/outbox.js';
 import { markLooked, wake } from '../../store/wakeups.js';
 import type { GroupCommit } from '../../store/group-commit.js';
 import { currentLeases, type Lease } from '../../hosts/express/store.js';
-
-const FAILURES_LISTED = 100;
 
 export interface BatchHead {
   id: string;
@@ -26,10 +27,6 @@ export interface BatchHead {
 }
 
 type LeasedRequest = PausingRequest & { lease?: Lease };
-
-function failedResult(index: number, outputs: JsonObject): ItemResult {
-  return { index, succeeded: false, incomplete: false, retryable: false, outputs };
-}
 
 /** Batches, their items and their results. */
 export class BatchStore {
@@ -43,20 +40,32 @@ export class BatchStore {
     this.advance = commits.writer((trx, requests: LeasedRequest[]) => this.advanceAll(trx, requests));
   }
 
-  /** Does nothing if the batch is already saved. */
-  open(spec: BatchSpec, items: Json[]): Promise<void> {
-    return this.database.db.transaction().execute(async (trx) => {
-      const earlier = await trx
-        .selectFrom('braid_batches')
-        .select(['id', 'generation', 'target', 'undone', 'closed'])
-        .where('origin', '=', spec.origin)
-        .orderBy('generation', 'desc')
-        .execute();
-      if (earlier.some(({ id }) => id === spec.id)) return;
+  /**
+   * Saves a batch and its items, in many short transactions. A repeated call goes on where the last one ended. The items
+   * are first read to their end, so an error in them leaves nothing behind.
+   */
+  async open(spec: BatchSpec, given: Json[] | Items): Promise<void> {
+    const { db } = this.database;
+    const items = Array.isArray(given) ? () => chunksOf(given.map((value) => ({ value }))) : given;
+    let total = 0;
+    for await (const group of items()) total += group.length;
+
+    const generations = await db.transaction().execute(async (trx) => {
+      const earlier = await generationsOf(trx, spec);
+      if (earlier.some(({ id }) => id === spec.id)) return earlier;
       // A terminated run's lanes keep working until they learn of it. Halt them, so they take no item from the retry.
-      for (const { id, closed } of earlier) if (!closed) await this.change(trx, id, halt);
-      await openBatch(trx, spec, items, earlier);
+      for (const batch of earlier.filter(({ closed }) => !closed))
+        batch.progress = await this.change(trx, batch.id, (progress) => (halt(progress), progress));
+      await addBatch(trx, spec, total, (earlier[0]?.generation ?? -1) + 1);
+      return earlier;
     });
+    if (generations.some(({ id, progress }) => id === spec.id && isLoaded(progress))) return;
+    const matchOf = await matchItems(db, spec, items, total, predecessorsOf(spec, generations));
+    await loadItems(this.inSteps(spec.id), spec.id, items, matchOf);
+  }
+
+  private inSteps(id: string): Transact {
+    return paced(this.database, (edit) => this.transact(id, edit));
   }
 
   private async advanceAll(trx: Db, requests: LeasedRequest[]): Promise<(LaneReply | undefined)[]> {
@@ -156,55 +165,18 @@ export class BatchStore {
     await wake(trx, send, waiter, id);
   }
 
-  async close(id: string, unstartedOutputs: JsonObject): Promise<BatchSummary> {
-    const ended = await this.transact(id, async (progress, trx) => {
-      const unstarted = await trx
-        .selectFrom('braid_batch_items')
-        .select('position')
-        .where('batch', '=', id)
-        .where('position', '>=', progress.next)
-        .where('reuses', 'is', null)
-        .execute();
-      // A worker can die between claiming an item and starting it. After a cancellation, no lane resumes that item.
-      for (const { position } of Object.values(progress.lanes))
-        if (position !== undefined) unstarted.push({ position });
-      await saveResults(
-        trx,
-        id,
-        progress,
-        unstarted.map(({ position }) => failedResult(position, unstartedOutputs)),
-      );
-      await trx.updateTable('braid_batches').set({ closed: 1 }).where('id', '=', id).execute();
-      const { failed, skipped, total } = progress;
-      return Object.assign(progress, {
-        failed: failed + unstarted.length,
-        skipped: skipped + unstarted.length,
-        retryable: progress.retryable && (unstarted.length === 0 || failed > 0),
-        unclaimed: 0,
-        next: total,
-        lanes: {},
-      });
-    });
+  close(id: string, unstartedOutputs: JsonObject): Promise<BatchSummary> {
+    return closeBatch(this.database.db, this.inSteps(id), id, unstartedOutputs);
+  }
 
-    const { total, failed, skipped, cost, uncertain, incomplete, retryable } = ended;
-    const all =
-      ended.resultBytes <= LIMITS.valueBytes ? await this.results(id, { limit: total, offset: 0 }) : undefined;
-    const first =
-      failed > 0 ? await this.results(id, { status: 'failed', limit: FAILURES_LISTED, offset: 0 }) : undefined;
-    const failures = (first?.items ?? []).map(
-      ({ result: { index, id, status, run_id, error, cause }, input }) =>
-        ({ index, id, status, run_id, error, cause, input }) as JsonObject,
-    );
-    return {
-      counts: countsOf(ended),
-      skipped,
-      results: all?.items.map(({ result }) => result),
-      failures,
-      cost,
-      uncertain,
-      incomplete,
-      retryable,
-    };
+  /** In order, a page at a time. */
+  async *items(id: string, total: number): AsyncGenerator<Json[]> {
+    for await (const span of spansOf(total))
+      yield (await itemsIn(this.database.db, id, span)).map(({ item }) => JSON.parse(item) as Json);
+  }
+
+  allResults(id: string, total: number, status?: string): AsyncGenerator<StoredResult[]> {
+    return allResults(this.database.db, id, total, status);
   }
 
   results(id: string, filter: ResultFilter): Promise<{ items: StoredResult[]; total: number }> {
