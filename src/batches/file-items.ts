@@ -7,7 +7,7 @@ import type { ItemsFile } from '../engine/services.js';
 import type { Secrets } from '../secrets/secrets.js';
 import type { Files } from '../values/file.js';
 import { isObject, omit } from '../values/json.js';
-import { limitError, LIMITS } from '../values/limits.js';
+import { checkedSize, inMib, limitError, LIMITS } from '../values/limits.js';
 import { withoutResult } from './report.js';
 import type { Items, NewItem } from './store/pages.js';
 
@@ -43,11 +43,15 @@ export function fileItems(
     // An export that fails often leaves an empty file, where one with no rows has its header.
     if (text.format === 'csv' && text.head.trim() === '')
       throw unreadable('The file is empty: it has not even a header.');
-    let count = 0;
+    let [count, size] = [0, 0];
     for await (const rows of rowsOf(text, options, columns)) {
       if ((count += rows.length) > LIMITS.batchRows)
         throw limitError(`A batch takes at most ${LIMITS.batchRows} rows of a file, which is the limit.`);
       const items = rows.map(itemOf);
+      // Each item repeats the headings, so a small file with long ones could fill the store.
+      for (const { value } of items) size += checkedSize(value, 'A row');
+      if (size > LIMITS.batchRowBytes)
+        throw limitError(`As JSON, the rows are larger than the limit for one batch, ${inMib(LIMITS.batchRowBytes)}.`);
       const values = secrets.mask(
         items.map(({ value }) => value),
         masking,

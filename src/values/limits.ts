@@ -17,6 +17,7 @@ export const LIMITS = {
   runBytes: 128 * MIB,
   batchItems: 100_000,
   batchRows: 1_000_000,
+  batchRowBytes: 4096 * MIB,
   rowBytes: MIB,
   columns: 16_384,
   loopTurns: 10_000,

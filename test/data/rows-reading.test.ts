@@ -178,7 +178,7 @@ describe('documents', () => {
 
 describe('what is written', () => {
   const text = fc.oneof(
-    fc.string({ unit: fc.constantFrom(...`ab1 ,;|\t"'=+-@\r\né＝`), maxLength: 6 }),
+    fc.string({ unit: fc.constantFrom(...`ab1 ,;|\t"'=+-@\r\né＝`.split('')), maxLength: 6 }),
     fc.string({ unit: 'grapheme', maxLength: 4 }),
   );
   const heading = text.map((name) => `h${name}h`);

@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '../../values/json.js';
 import { treeOf } from '../../engine/ids.js';
 import { limitError, LIMITS } from '../../values/limits.js';
 import type { BatchCounts } from '../../engine/run.js';
-import type { BatchSpec, BatchSummary, ItemResult, LaneReply, LaneRequest } from '../../engine/services.js';
+import type { BatchSpec, BatchSummary, LaneReply, LaneRequest } from '../../engine/services.js';
 import { lanesOf, musterCrews, musterLanes, musterOwnLanes, type Muster } from '../crew-rules.js';
 import { closeBatch } from './closing.js';
 import { advanceLanes, failedResult, saveResults, type PausingRequest } from './lanes.js';
