@@ -57,7 +57,8 @@ export function batchActivities(
       await wakeCrews(batch, toWake);
       return roster;
     },
-    closeBatch: (batch, unstarted) => shared(`close ${batch}`, () => batches.close(batch, unstarted)),
+    closeBatch: (batch, unstarted, resultBytes) =>
+      shared(`close ${batch}`, () => batches.close(batch, unstarted, resultBytes)),
     saveFailures: (batch, runId, total) =>
       shared(`report ${batch}`, async () => {
         const bytes = await resultsAsCsv(batches, batch, total, 'failed');

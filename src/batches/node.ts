@@ -25,6 +25,8 @@ const EVENTS_PER_CHILD = 12;
 /** Any further targets are pinned item by item. */
 const TARGETS_PINNED_AT_ONCE = 100;
 const RESULTS_WITHHELD = `"results" is left out, because it is over the limit for one value, ${inMib(LIMITS.valueBytes)}. Read it page by page.`;
+/** A worker needs many times the size of an output, and a batch over a file must not depend on the file's size. */
+const FILE_RESULTS_WITHHELD = `"results" is left out, because it is over the limit for a file's rows, ${inMib(LIMITS.fileResultBytes)}. Read it page by page, or as CSV.`;
 
 function targetsOf({ workflow_path: shared, items }: { workflow_path?: unknown; items?: unknown }): string[] {
   const named = shared
@@ -79,7 +81,7 @@ function itemsFile(file: FileValue, input: BatchInput, { program, refusal }: Pin
   };
 }
 
-function outcomeOf(summary: BatchSummary, facts: JsonObject): Outcome {
+function outcomeOf(summary: BatchSummary, facts: JsonObject, withheld: string): Outcome {
   const {
     counts: { total, succeeded, failed },
     skipped,
@@ -93,7 +95,7 @@ function outcomeOf(summary: BatchSummary, facts: JsonObject): Outcome {
   if (skipped > 0) sentences.push(`${skipped} were never started.`);
   if (first) sentences.push(`The first to fail was item ${first['index'] as number}. ${first['error'] as string}`);
   const message = sentences.join(' ');
-  const words = results ? message : joinSentences(message, RESULTS_WITHHELD);
+  const words = results ? message : joinSentences(message, withheld);
   const output = {
     status,
     total,
@@ -182,17 +184,20 @@ export const batch = defineControl({
       else await runCrew(host, { ...job, crew: 0, express: inProcess }, program, context.stop, { onCounts });
     }
 
-    const summary = await host.services.closeBatch(id, refusal ?? SKIPPED_OUTPUTS);
+    const summary = await (Array.isArray(items)
+      ? host.services.closeBatch(id, refusal ?? SKIPPED_OUTPUTS)
+      : host.services.closeBatch(id, SKIPPED_OUTPUTS, LIMITS.fileResultBytes));
+    const withheld = Array.isArray(items) ? RESULTS_WITHHELD : FILE_RESULTS_WITHHELD;
     const { counts } = summary;
     note({
       batch: counts,
       partial: counts.succeeded > 0 || summary.uncertain,
-      withheld: summary.results ? undefined : { results: RESULTS_WITHHELD },
+      withheld: summary.results ? undefined : { results: withheld },
       ...((counts.failed > 0 || summary.incomplete) && { incomplete: true }),
     });
     const facts: JsonObject = { elapsed_ms: host.now() - startedAt, run_id: run.request.id };
     if (!Array.isArray(items) && counts.failed > 0)
       facts['failures_file'] = await host.services.saveFailures(id, run.request.id, counts.total);
-    return outcomeOf(summary, facts);
+    return outcomeOf(summary, facts, withheld);
   },
 });

@@ -149,8 +149,8 @@ export interface BatchServices {
   musterOwnLanes(batch: string, most: number): Promise<Roster>;
   /** First fails any items that the `ended` crews still had, which happens when a crew is terminated. */
   musterCrews(batch: string, ended: number[], wantsMore: boolean): Promise<Roster>;
-  /** `unstarted` becomes the outputs of each item that never started. */
-  closeBatch(batch: string, unstarted: JsonObject): Promise<BatchSummary>;
+  /** `unstarted` becomes the outputs of each item that never started. `resultBytes` lowers the limit for `results`. */
+  closeBatch(batch: string, unstarted: JsonObject, resultBytes?: number): Promise<BatchSummary>;
   /** Saves the failed items of a closed batch as a CSV. Resolves to `null` if they are over a limit for that. */
   saveFailures(batch: string, runId: string, total: number): Promise<FileValue | null>;
   /** The counts of each task's newest batch in the run. */

@@ -18,6 +18,7 @@ export const LIMITS = {
   batchItems: 100_000,
   batchRows: 1_000_000,
   batchRowBytes: 4096 * MIB,
+  fileResultBytes: 4 * MIB,
   rowBytes: MIB,
   columns: 16_384,
   loopTurns: 10_000,

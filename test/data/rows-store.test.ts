@@ -70,6 +70,7 @@ inBothStores(({ open }) => {
     expect(summary).toMatchObject({ counts: { succeeded: 3, failed: TOTAL - 3, running: 0 }, skipped: TOTAL - 5 });
     expect([summary.results.length, summary.failures.length]).toEqual([TOTAL, 100]);
     expect(again).toEqual(summary);
+    expect(await batches.close('a.each', SKIPPED, 1000)).toEqual({ ...summary, results: undefined });
   });
 
   test('an item that succeeded is continued, not reused, once the shared input has changed', async () => {

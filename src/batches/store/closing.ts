@@ -67,7 +67,13 @@ async function failuresOf(db: Db, batch: string, { total, failed }: BatchProgres
 }
 
 /** Gives `unstarted` as their outputs to the items that have none. A repeated call goes on where the last one ended. */
-export async function closeBatch(db: Db, transact: Transact, id: string, unstarted: JsonObject): Promise<BatchSummary> {
+export async function closeBatch(
+  db: Db,
+  transact: Transact,
+  id: string,
+  unstarted: JsonObject,
+  resultBytes: number,
+): Promise<BatchSummary> {
   let ended: BatchProgress | undefined;
   while (!ended)
     ended = await transact(async (progress, trx) =>
@@ -77,7 +83,7 @@ export async function closeBatch(db: Db, transact: Transact, id: string, unstart
   return {
     counts: countsOf(ended),
     skipped,
-    results: ended.resultBytes <= LIMITS.valueBytes ? await resultsOf(db, id, ended) : undefined,
+    results: ended.resultBytes <= resultBytes ? await resultsOf(db, id, ended) : undefined,
     failures: ended.failed > 0 ? await failuresOf(db, id, ended) : [],
     cost,
     uncertain,

@@ -165,8 +165,8 @@ export class BatchStore {
     await wake(trx, send, waiter, id);
   }
 
-  close(id: string, unstartedOutputs: JsonObject): Promise<BatchSummary> {
-    return closeBatch(this.database.db, this.inSteps(id), id, unstartedOutputs);
+  close(id: string, unstartedOutputs: JsonObject, resultBytes: number = LIMITS.valueBytes): Promise<BatchSummary> {
+    return closeBatch(this.database.db, this.inSteps(id), id, unstartedOutputs, resultBytes);
   }
 
   /** In order, a page at a time. */
