@@ -39,7 +39,12 @@ export function batchActivities(
   return {
     openBatch: (spec, items) => shared(`open ${spec.id}`, () => batches.open(spec, items)),
     openFileBatch: (spec, items) =>
-      shared(`open ${spec.id}`, () => batches.open(spec, fileItems(files, secrets, items))).then(
+      shared(`open ${spec.id}`, () =>
+        batches.open(
+          { ...spec, source: { file: items.file.id, reading: items.reading } },
+          fileItems(files, secrets, items),
+        ),
+      ).then(
         () => null,
         (error: unknown) => secrets.finder().maskCuts(secrets.mask(toErrorInfo(lasting(error)), undefined)),
       ),

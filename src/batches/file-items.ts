@@ -8,16 +8,18 @@ import type { Secrets } from '../secrets/secrets.js';
 import type { Files } from '../values/file.js';
 import { isObject, omit } from '../values/json.js';
 import { checkedSize, inMib, limitError, LIMITS } from '../values/limits.js';
-import { withoutResult } from './report.js';
+import { unsettledNumberIn, withoutResult } from './report.js';
 import type { Items, NewItem } from './store/pages.js';
 
 const NOT_ROWS =
   'A batch takes CSV, or JSON Lines with one object on each line. Read a JSON list or XML with data/read, and give the batch its "rows".';
 
 /** A row of an earlier batch's results loses the result. If it could not be read then, it fails until it is mended. */
-function itemOf({ line, value, problem }: Row): NewItem {
+function itemOf({ line, value, problem }: Row, { decimal }: ReadingOptions): NewItem {
   if (!isObject(value)) return { value, problem };
   const row = withoutResult(value);
+  const unsettled = row !== value && !decimal && unsettledNumberIn(value);
+  if (unsettled) return { value: row, problem: `Line ${line}: ${unsettled}` };
   if (row[UNREAD] === undefined) return { value: row, problem };
   if (row[UNREAD] === '') return { value: omit(row, [UNREAD]), problem };
   if (row === value && problem) return { value, problem };
@@ -47,7 +49,7 @@ export function fileItems(
     for await (const rows of rowsOf(text, options, columns)) {
       if ((count += rows.length) > LIMITS.batchRows)
         throw limitError(`A batch takes at most ${LIMITS.batchRows} rows of a file, which is the limit.`);
-      const items = rows.map(itemOf);
+      const items = rows.map((row) => itemOf(row, options));
       // Each item repeats the headings, so a small file with long ones could fill the store.
       for (const { value } of items) size += checkedSize(value, 'A row');
       if (size > LIMITS.batchRowBytes)

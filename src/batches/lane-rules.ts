@@ -41,6 +41,7 @@ export interface BatchProgress {
   /** The most lanes that one crew may have. */
   crewSize: number;
   resultBytes: number;
+  source?: BatchSpec['source'];
   /** As in `BatchSpec`. */
   sharedData?: string;
   cost?: Cost;

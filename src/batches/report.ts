@@ -1,5 +1,8 @@
 // A batch's results as a CSV, which another batch can take as its items.
 import { addColumns, csvLine, csvRow } from '../data/csv/write.js';
+import type { ReadingOptions } from '../data/options.js';
+import { plain } from '../values/exact.js';
+import { stringifyJson } from '../values/json-text.js';
 import { isObject, omit, type Json, type JsonObject } from '../values/json.js';
 import type { BatchStore } from './store/store.js';
 
@@ -10,6 +13,19 @@ const RESULT_COLUMNS = RESULT_FIELDS.map((field) => `braid_${field}`);
 /** A workflow reads an input that is no object as `inputs.value`. */
 function cellsOf(item: Json): JsonObject {
   return isObject(item) ? item : { value: item };
+}
+
+function withDecimalCommas(cells: JsonObject): JsonObject {
+  const written = (value: Json): Json =>
+    typeof plain(value) === 'number' ? stringifyJson(value).replace('.', ',') : value;
+  return Object.fromEntries(Object.entries(cells).map(([name, value]) => [name, written(value)]));
+}
+
+/** The error of a reported row, if it was about an ambiguous number that the row still has. */
+export function unsettledNumberIn(row: JsonObject): string | undefined {
+  const error = row['braid_error'];
+  const [problem, cell] = (typeof error === 'string' && /"([\d.-]+)" can be read in two ways.*/.exec(error)) || [];
+  return cell && Object.values(row).some((value) => stringifyJson(value) === cell) ? problem : undefined;
 }
 
 export function withoutResult(row: JsonObject): JsonObject {
@@ -28,12 +44,22 @@ export async function resultsAsCsv(
   for await (const items of batches.items(id, total)) for (const item of items) addColumns(keys, cellsOf(item));
   const columns = [...[...keys].filter((key) => !RESULT_COLUMNS.includes(key)), ...RESULT_COLUMNS];
 
+  // The report may be given to the same batch, which would read it with the options that were meant for its source.
+  const {
+    encoding,
+    delimiter,
+    decimal,
+    header_line = 1,
+  } = ((await batches.sourceOf(id))?.reading ?? {}) as ReadingOptions;
+  const start = (encoding ? '\uFEFF' : '') + '\r\n'.repeat(header_line - 1);
+
   function lineOf(input: Json, result: JsonObject): string {
     const own = RESULT_FIELDS.map((field): [string, Json] => [`braid_${field}`, result[field] ?? null]);
-    return csvRow({ ...cellsOf(input), ...Object.fromEntries(own) }, columns);
+    const cells = decimal === ',' ? withDecimalCommas(cellsOf(input)) : cellsOf(input);
+    return csvRow({ ...cells, ...Object.fromEntries(own) }, columns, delimiter);
   }
   async function* bytes(): AsyncGenerator<Uint8Array> {
-    yield Buffer.from(csvLine(columns));
+    yield Buffer.from(start + csvLine(columns, delimiter));
     for await (const page of batches.allResults(id, total, status))
       if (page.length > 0) yield Buffer.from(page.map(({ input, result }) => lineOf(input, result)).join(''));
   }

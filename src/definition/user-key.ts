@@ -1,3 +1,4 @@
+import { withDigitsAsText } from '../values/exact.js';
 import { asText, isObject, type Json } from '../values/json.js';
 
 function isKeyHeader(uses: string, name: unknown): boolean {
@@ -8,5 +9,5 @@ function isKeyHeader(uses: string, name: unknown): boolean {
 export function keyHeaderIn(uses: string, input: Json | undefined): { name: string; value: string } | undefined {
   const headers = isObject(input) ? input['headers'] : undefined;
   const found = isObject(headers) ? Object.entries(headers).findLast(([name]) => isKeyHeader(uses, name)) : undefined;
-  return found && found[1] !== null ? { name: found[0], value: asText(found[1]) } : undefined;
+  return found && found[1] !== null ? { name: found[0], value: asText(withDigitsAsText(found[1])) } : undefined;
 }

@@ -26,6 +26,8 @@ export interface BatchSpec {
   sharedData?: string;
   /** The most lanes that one workflow runs. */
   crewSize: number;
+  /** The id of the file that the items come from, and the options that it is read with. */
+  source?: { file: string; reading: ItemsFile['reading'] };
   /** The workflow to wake when the batch needs more lanes or crews. */
   waiter: string;
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { parseJson } from '../../src/values/json-text.js';
 import { inBothStores } from '../store/both-stores.js';
 import { batchOf, resultOf, rowCounts } from '../store/rows.js';
 import { range } from '../support/flows.js';
@@ -71,6 +72,30 @@ inBothStores(({ open }) => {
     expect([summary.results.length, summary.failures.length]).toEqual([TOTAL, 100]);
     expect(again).toEqual(summary);
     expect(await batches.close('a.each', SKIPPED, 1000)).toEqual({ ...summary, results: undefined });
+  });
+
+  test('the rows of the same file are known again, however the target now reads them', async () => {
+    const { batches } = await open();
+    const source = { file: 'file_1', reading: {} };
+    await batches.open(specOf('a.each', { source }), [{ id: 1 }, { id: 2 }]);
+    await drain(batches, 'a.each', [2]);
+    await batches.open(specOf('b.each', { source }), [{ id: '1' }, { id: '2' }]);
+    expect(await drain(batches, 'b.each')).toMatchObject([{ origin: 'a.each.1', continues: true }]);
+  });
+
+  test('items that differ only past the digits of a double are told apart', async () => {
+    const { batches } = await open();
+    const [one, other] = parseJson('[{"n":1.000000000000000001},{"n":1.000000000000000002}]');
+    await batches.open(specOf('a.each'), [one]);
+    await drain(batches, 'a.each');
+    await batches.open(specOf('b.each'), [other]);
+    expect(await drain(batches, 'b.each')).toHaveLength(1);
+  });
+
+  test('a batch that was stopped while it loaded does not count as completed', async () => {
+    const { batches } = await open();
+    await expect(batches.open(specOf('a.each'), itemsOf(2))).rejects.toThrow('killed');
+    expect(await batches.close('a.each', SKIPPED)).toMatchObject({ counts: { failed: TOTAL }, skipped: TOTAL });
   });
 
   test('an item that succeeded is continued, not reused, once the shared input has changed', async () => {

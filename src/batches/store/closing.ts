@@ -36,6 +36,10 @@ async function skipSome(trx: Db, id: string, progress: BatchProgress, outputs: J
   progress.skipped += positions.length;
   Object.assign(progress, { next: end, lanes: {} });
   if (end < progress.total) return false;
+  // Items that a stopped load never saved have no rows, but were skipped all the same.
+  progress.failed += progress.unclaimed;
+  progress.skipped += progress.unclaimed;
+  progress.unclaimed = 0;
   await trx.updateTable('braid_batches').set({ closed: 1 }).where('id', '=', id).execute();
   return true;
 }

@@ -1,6 +1,5 @@
 // What a batch's items take over from the batches that it retries. Items are matched by content, not position, since the
 // list may have been fetched again.
-import { withPlainNumbers } from '../../values/exact.js';
 import { canonicalJson, isObject, omit, type Json } from '../../values/json.js';
 import { isCredentialOfItem } from '../../engine/retry/credentials.js';
 import type { BatchSpec } from '../../engine/services.js';
@@ -14,6 +13,8 @@ export interface EarlierBatch {
   total: number;
   /** It gave its items the same `input_data` as the new batch does. */
   isAlike: boolean;
+  /** It read the same file with the same options, so it has the same row at each position. */
+  hasSameRows: boolean;
 }
 
 export interface Match {
@@ -27,9 +28,7 @@ export function originOf({ batch, position, origin }: Pick<BatchItemRow, 'batch'
   return origin ?? `${batch}.${position}`;
 }
 
-function contentOf(given: Json, without: string[] = []): string {
-  // An earlier batch may be from 0.1.0, which kept no exact numbers.
-  const item = withPlainNumbers(given);
+function contentOf(item: Json, without: string[] = []): string {
   return canonicalJson(without.length > 0 && isObject(item) ? omit(item, without) : item);
 }
 
@@ -122,7 +121,18 @@ export async function matchItems(
       }
   }
 
-  await matchByContent();
+  /** A change to the target's `inputs` changes how a row is read, but not which row it is. */
+  async function matchByPosition({ id, isAlike }: EarlierBatch): Promise<void> {
+    for await (const span of spansOf(total)) {
+      const reusable = isAlike ? await reusableIn(db, id, span) : undefined;
+      for (const row of await itemsIn(db, id, span)) {
+        origins.set(row.position, ...partsOf(originOf(row)));
+        if (reusable?.has(row.position)) results.set(row.position, id, row.position);
+      }
+    }
+  }
+
+  await (earlier[0]?.hasSameRows ? matchByPosition(earlier[0]) : matchByContent());
   if (unmatched > 0 && left.size > 0) await matchWithoutCredentials();
   return (position) => {
     const first = origins.get(position);

@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { canonicalJson } from '../../values/json.js';
 import { treeOf } from '../../engine/ids.js';
 import type { BatchSpec } from '../../engine/services.js';
 import { failureLimitOf, isHalted, isLoaded, type BatchProgress } from '../lane-rules.js';
@@ -32,11 +33,17 @@ export async function generationsOf(db: Db, { origin }: BatchSpec): Promise<Gene
 }
 
 /** A batch that was never loaded in full has run nothing, and knows only part of what its own predecessors ran. */
-export function predecessorsOf(spec: BatchSpec, generations: Generation[]): EarlierBatch[] {
+export function predecessorsOf(spec: BatchSpec, generations: Generation[], total: number): EarlierBatch[] {
+  const source = spec.source && canonicalJson(spec.source);
   return generations
     .slice(generations.findIndex(({ id }) => id === spec.id) + 1)
     .filter(({ target, undone, progress }) => target === spec.target && undone === spec.undone && isLoaded(progress))
-    .map(({ id, progress }) => ({ id, total: progress.total, isAlike: progress.sharedData === spec.sharedData }));
+    .map(({ id, progress }) => ({
+      id,
+      total: progress.total,
+      isAlike: progress.sharedData === spec.sharedData,
+      hasSameRows: source !== undefined && progress.total === total && canonicalJson(progress.source) === source,
+    }));
 }
 
 /** Saves a batch with none of its items yet. Retention finds a batch's items through this row. */
@@ -61,6 +68,7 @@ export async function addBatch(trx: Db, spec: BatchSpec, total: number, generati
     crewSize: spec.crewSize,
     resultBytes: 0,
     sharedData: spec.sharedData,
+    source: spec.source,
     incomplete: false,
     retryable: true,
   };

@@ -60,8 +60,13 @@ export class BatchStore {
       return earlier;
     });
     if (generations.some(({ id, progress }) => id === spec.id && isLoaded(progress))) return;
-    const matchOf = await matchItems(db, spec, items, total, predecessorsOf(spec, generations));
+    const matchOf = await matchItems(db, spec, items, total, predecessorsOf(spec, generations, total));
     await loadItems(this.inSteps(spec.id), spec.id, items, matchOf);
+  }
+
+  async sourceOf(id: string): Promise<BatchProgress['source']> {
+    const batch = this.database.db.selectFrom('braid_batches').select('progress').where('id', '=', id);
+    return (JSON.parse((await batch.executeTakeFirstOrThrow()).progress) as BatchProgress).source;
   }
 
   private inSteps(id: string): Transact {

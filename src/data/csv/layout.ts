@@ -78,7 +78,9 @@ export async function layoutOf(head: string, options: ReadingOptions, columns: C
   for (const delimiter of known ? [known] : DELIMITERS) {
     const records = await sampleOf(head, delimiter, options.header_line ?? (declared ? 2 : 1));
     const usual = firstBelowTitle(records);
-    const named = best(records, (record) => [namesIn(record), Number(record === usual)]);
+    // A later, wider header belongs to a file that was joined on, and the rows above it must not pass for a title.
+    const first = records.find((record) => namesIn(record) > 1 && namesIn(record) === widthOf(record));
+    const named = best(records, (record) => [Number(record === first), namesIn(record), Number(record === usual)]);
     const header = options.header_line ? records[0] : namesIn(named) > 0 ? named : usual;
     candidates.push({ delimiter, header, records });
   }

@@ -3,6 +3,7 @@
 import { keyHeaderIn } from '../../definition/user-key.js';
 import type { Call } from '../../definition/workflow.js';
 import { BraidError } from '../../values/errors.js';
+import { withDigitsAsText } from '../../values/exact.js';
 import { asText, type JsonObject } from '../../values/json.js';
 import { engineHas } from '../engines.js';
 import type { Site } from '../invoke.js';
@@ -34,7 +35,7 @@ export function keyedCall(
   input: JsonObject,
 ): { key: string; input: JsonObject } {
   const { run, trace } = site;
-  const written = idempotencyKey && asText(run.render(idempotencyKey, site.repeat) ?? '');
+  const written = idempotencyKey && asText(withDigitsAsText(run.render(idempotencyKey, site.repeat)) ?? '');
   // Every run would share an empty key, and the server would answer them all with the first one's result.
   if (written === '') throw new BraidError('INVALID_INPUT', '"idempotency_key" gave no value.');
   const chosen = keyHeaderIn(uses, input)?.value.trim() || written;
