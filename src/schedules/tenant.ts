@@ -2,7 +2,7 @@
 import { ScheduleNotFoundError } from '@temporalio/client';
 import type { Sighting, Tenant } from '../temporal/binding.js';
 import type { ScheduleContext } from './context.js';
-import { unmirror } from './mirror.js';
+import { isFarBehind, unmirror } from './mirror.js';
 import { syncWorkflowId } from './protocol.js';
 import { executionWorkflowId, type Schedule } from './record.js';
 
@@ -29,7 +29,9 @@ export function scheduleTenant(context: ScheduleContext): Tenant {
     async sightings() {
       const sightings = [];
       for await (const schedule of store.all()) {
-        if (schedule.temporalId !== null && schedule.syncedRevision > 0) sightings.push(await sight(schedule));
+        // Temporal never answers for a schedule that is far behind. The first worker makes that one anew.
+        const isKnown = schedule.temporalId !== null && schedule.syncedRevision > 0 && !isFarBehind(schedule);
+        if (isKnown) sightings.push(await sight(schedule));
         if (sightings.length === SAMPLE) break;
       }
       return sightings;

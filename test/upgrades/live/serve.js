@@ -26,11 +26,7 @@ export async function serve({ home, databaseUrl, ledger, env = {} }) {
   const workflows = join(home, 'workflows');
   await mkdir(workflows);
   const own = { BRAID_DATA: home, LEDGER_URL: ledger.url, ...(databaseUrl && { DATABASE_URL: databaseUrl }) };
-  const role = new Role('serve', { ...SETTINGS, ...own, ...env }, workflows);
-  // Braid exits if Temporal is silent at its start, as one that is loading old runs on a starved machine can be.
-  await role
-    .start()
-    .catch((error) => (error.message.includes('DEADLINE_EXCEEDED') ? role.start() : Promise.reject(error)));
+  const role = await new Role('serve', { ...SETTINGS, ...own, ...env }, workflows).start();
   const [, url] = /(http:\S+)\/api\/v1/.exec(role.lines.join('\n'));
 
   /** Returns the body of the answer, and throws if the request was refused. */
