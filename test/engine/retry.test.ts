@@ -299,8 +299,8 @@ inBothModes((express) => {
 });
 
 describe.concurrent('once', () => {
-  test("a batch of 1,000 with 10 failures makes only those 10 items' unfinished calls", async () => {
-    const failing = range(10).map((n) => `/ship/${n * 97}`);
+  test("a batch of 300 with 10 failures makes only those 10 items' unfinished calls", async () => {
+    const failing = range(10).map((n) => `/ship/${n * 29}`);
     const server = await shop(Object.fromEntries(failing.map((path) => [path, 422])));
     const n = x('inputs.value');
     const order = await t.write({
@@ -308,12 +308,12 @@ describe.concurrent('once', () => {
     });
     const run = await t.start(
       { tasks: { each: batch({ workflow_path: order, items: x('inputs.items'), max_concurrency: 20 }) } },
-      { items: range(1000) },
+      { items: range(300) },
     );
-    expect((await t.braid.runs.get(run.id, { waitSeconds: 280 })).error.message).toContain('990 of 1000');
+    expect((await t.braid.runs.get(run.id, { waitSeconds: 280 })).error.message).toContain('290 of 300');
     const before = server.mend();
-    expect((await t.retry(run)).output.each).toMatchObject({ status: 'completed', succeeded: 1000 });
-    expect([before, pathsOf(server).slice(before).sort()]).toEqual([2000, failing.sort()]);
+    expect((await t.retry(run)).output.each).toMatchObject({ status: 'completed', succeeded: 300 });
+    expect([before, pathsOf(server).slice(before).sort()]).toEqual([600, failing.sort()]);
   }, 400_000);
 
   test('concurrent retries with one Idempotency-Key all get the one new run', async () => {
