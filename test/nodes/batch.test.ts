@@ -57,7 +57,9 @@ inBothModes((express) => {
   test('four items are in flight by default, and that can be changed while the batch runs', async ({ expect }) => {
     const held = [];
     const server = await t.serve(() => new Promise((resolve) => held.push(resolve)));
-    const run = await t.start({ tasks: { each: batch({ workflow_path: await poster(server), items: numbered(12) }) } });
+    const run = await t.start({
+      tasks: { each: batch({ workflow_path: await poster(server, 'GET'), items: numbered(12) }) },
+    });
     await expect.poll(() => server.inFlight).toBe(4);
     expect(await t.braid.inspect(run.id, 'threads')).toMatchObject({ active: 1, items_active: 4, items_queued: 8 });
     await t.braid.batches.setConcurrency(run.id, 'each', 7);
