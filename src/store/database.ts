@@ -76,7 +76,8 @@ async function postgresDialect(connectionString: string, silence: Silence, log?:
     pool,
     // This is a statement because a pooler refuses startup parameters that it does not know.
     async onCreateConnection(connection) {
-      await connection.executeQuery(CompiledQuery.raw(`set lock_timeout = ${LOCK_LIMIT_MS}`));
+      // Kysely never gives a connection back to the pool if this throws. On a lost connection the next query fails anyway.
+      await connection.executeQuery(CompiledQuery.raw(`set lock_timeout = ${LOCK_LIMIT_MS}`)).catch(() => undefined);
     },
   });
   return Object.assign(dialect, { createQueryCompiler: () => new WithoutNul() });
