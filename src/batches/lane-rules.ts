@@ -1,7 +1,7 @@
 // The rules by which a batch's lanes get their items. Pure: the store keeps the state and holds the lock.
 import { addCost, type Cost } from '../engine/cost.js';
 import type { BatchCounts } from '../engine/run.js';
-import type { ItemResult } from '../engine/services.js';
+import type { BatchSpec, ItemResult } from '../engine/services.js';
 
 /** A lane that is later than this for its start gets a new start time, so that no burst follows downtime. */
 const START_KEPT_MS = 1500;
